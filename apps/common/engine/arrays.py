@@ -1,0 +1,36 @@
+"""Array types, and the format in which fitted models are stored."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from apps.common.engine.errors import InputError
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Pixels = NDArray[np.uint8]
+
+_FACTS = "facts.json"
+
+
+def pack(arrays: Mapping[str, NDArray[Any]], facts: Mapping[str, Any], *, version: int) -> bytes:
+    """Store arrays and JSON facts as safetensors, which unlike a pickle can hold no code."""
+    text = json.dumps({"version": version, "facts": facts}, sort_keys=True).encode()
+    tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    return safetensors.numpy.save({**tensors, _FACTS: np.frombuffer(text, np.uint8)})
+
+
+def unpack(blob: bytes, *, version: int) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    try:
+        arrays = safetensors.numpy.load(blob)
+        header = json.loads(arrays.pop(_FACTS).tobytes())
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise InputError("this is not a Beltsite model") from error
+    if header["version"] != version:
+        raise InputError(f"the model has format version {header['version']}, and this release reads {version}")
+    return arrays, header["facts"]

@@ -1,0 +1,62 @@
+"""JSON files that users write, read into validated, frozen objects."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from apps.common.engine.errors import InputError
+
+MAX_DOCUMENT_BYTES = 20_000_000
+
+T = TypeVar("T")
+
+
+class Document(BaseModel):
+    """Unknown keys are refused, since a misspelt key would otherwise silently leave a default in force."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, populate_by_name=True, str_strip_whitespace=True
+    )
+
+
+def read_document(path: Path, shape: TypeAdapter[T]) -> T:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_DOCUMENT_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    return parse_document(content, shape, str(path))
+
+
+def parse_document(content: bytes, shape: TypeAdapter[T], name: str) -> T:
+    if len(content) > MAX_DOCUMENT_BYTES:
+        raise InputError(f"{name}: larger than {MAX_DOCUMENT_BYTES // 1_000_000} MB")
+    try:
+        data = json.loads(content)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{name}: line {error.lineno}, column {error.colno}: not JSON ({error.msg})") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: not JSON in UTF-8 or UTF-16 ({error})") from error
+    try:
+        return shape.validate_python(data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the more useful of the two.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        raise InputError(": ".join(filter(None, [name, _place(data, fault["loc"]), cause]))) from error
+
+
+def _place(data: Any, location: tuple[int | str, ...]) -> str:
+    """Name list items by their code where they have one: `conveyors[TB].length_m`."""
+    place = ""
+    for step in location:
+        if isinstance(step, int):
+            data = data[step] if isinstance(data, list) and step < len(data) else None
+            code = data.get("code") if isinstance(data, dict) else None
+            place += f"[{code if isinstance(code, str) and code.isprintable() else step}]"
+        else:
+            data = data.get(step, data) if isinstance(data, dict) else None
+            place += f".{step}"
+    return place.lstrip(".")

@@ -1,0 +1,220 @@
+"""The plant as plain data: what a plant file holds, and what every engine is given."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+
+from apps.common.engine.documents import Document, read_document
+from apps.common.engine.errors import InputError
+
+CODE_PATTERN = r"^\w[\w.:-]*$"
+LIMIT_SHARE_OF_WIDTH = 0.05  # GB/T 10595
+SHARE_TOLERANCE = 1e-3  # lets three equal shares be typed as 0.333
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Code = Annotated[str, Field(pattern=CODE_PATTERN, max_length=64)]
+Label = Annotated[str, Field(max_length=120, pattern=r"^[^\x00]*$")]
+Positive = Annotated[float, Field(gt=0, le=1e7)]
+Elevation = Annotated[float, Field(ge=-20, le=20)]
+Trough = Annotated[float, Field(ge=0, le=70)]
+Turns = Annotated[Literal["left", "right", "straight"], BeforeValidator(lambda value: _lower(value or "straight"))]
+SensorKind = Annotated[Literal["deviation", "speed", "feed", "outflow"], BeforeValidator(_lower)]
+
+
+class Frame(Document):
+    """One setting of an idler frame."""
+
+    elevation_deg: Elevation = 0
+    trough_deg: Trough = 35
+    tilt_deg: Annotated[float, Field(ge=-10, le=10)] = 0
+
+
+class Range(Document):
+    trough_deg: Trough
+    elevation_deg: Elevation
+    range_mm: Annotated[float, Field(ge=0, le=1e4)]
+
+
+class Section(Document):
+    code: Code
+    name: Label = ""
+    asset_number: Label = ""
+    position_m: Annotated[float, Field(ge=0)]
+    turns: Turns = "straight"
+    radius_m: Positive | None = None
+    tension_kn: Positive | None = None
+    idler_spacing_m: Positive = 1.2
+    centre_roll_mm: Positive | None = None
+    wing_roll_mm: Positive | None = None
+    idler_diameter_mm: Positive | None = None
+    friction: Annotated[float, Field(ge=0, le=1)] = 0.25
+    frame: Frame = Frame()
+    elevations_deg: Annotated[tuple[Elevation, ...], Field(max_length=81)] = ()
+    troughs_deg: Annotated[tuple[Trough, ...], Field(max_length=20)] = ()
+    ranges: tuple[Range, ...] = ()
+    limit_left_mm: Positive | None = None
+    limit_right_mm: Positive | None = None
+    horizon_s: Annotated[int, Field(ge=5, le=300)] = 30
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.is_curve:
+            needed = ("radius_m", "tension_kn", "centre_roll_mm", "wing_roll_mm")
+            if missing := [name for name in needed if getattr(self, name) is None]:
+                raise InputError(f"a curve needs {', '.join(missing)}")
+        elif self.radius_m is not None:
+            raise InputError("a section with a radius_m must say whether it turns left or right")
+        _refuse_repeats("range", (f"{row.trough_deg:g}° trough at {row.elevation_deg:g}°" for row in self.ranges))
+        return self
+
+    @property
+    def is_curve(self) -> bool:
+        return self.turns != "straight"
+
+    @property
+    def inward_sign(self) -> int:
+        """Deviation times this is the inward drift. Deviation is positive to the right."""
+        return -1 if self.turns == "left" else 1
+
+    @property
+    def settings(self) -> tuple[Frame, ...]:
+        """Every setting that the frame has, the present one included, by trough and then elevation."""
+        return tuple(
+            Frame(elevation_deg=elevation, trough_deg=trough, tilt_deg=self.frame.tilt_deg)
+            for trough in sorted({*self.troughs_deg, self.frame.trough_deg})
+            for elevation in sorted({*self.elevations_deg, self.frame.elevation_deg})
+        )
+
+
+class Conveyor(Document):
+    code: Code
+    name: Label = ""
+    asset_number: Label = ""
+    length_m: Positive
+    loop_length_m: Positive | None = None
+    belt_width_mm: Positive
+    belt_mass_kg_m: Positive
+    speed_mps: Positive
+    capacity_tph: Positive
+    bulk_density_t_m3: Positive
+    surcharge_deg: Annotated[float, Field(ge=0, le=60)] = 20
+    sections: tuple[Section, ...] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.loop_length_m is not None and self.loop_length_m < self.length_m:
+            raise InputError("loop_length_m is the whole belt, out and back, so it cannot be under length_m")
+        for section in self.sections:
+            if section.position_m > self.length_m:
+                raise InputError(f"section {section.code} lies beyond the conveyor's {self.length_m:g} m")
+            if (section.centre_roll_mm or 0) >= self.belt_width_mm:
+                raise InputError(f"the centre roll of section {section.code} must be shorter than the belt is wide")
+        return self
+
+    @property
+    def full_load_kg_m(self) -> float:
+        return self.capacity_tph / (3.6 * self.speed_mps)
+
+
+class Transfer(Document):
+    source: Code = Field(alias="from")
+    target: Code = Field(alias="to")
+    share: Annotated[float, Field(gt=0, le=1)] = 1
+    capacity_tph: Positive | None = None
+
+
+class Sensor(Document):
+    code: Code
+    name: Label = ""
+    kind: SensorKind
+    section: Code | None = None
+    conveyor: Code | None = None
+    period_s: Annotated[float, Field(gt=0, le=86_400)] = 1
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        owner, other = ("section", "conveyor") if self.kind == "deviation" else ("conveyor", "section")
+        if getattr(self, owner) is None or getattr(self, other) is not None:
+            raise InputError(f"a {self.kind} sensor belongs to a {owner}, and to no {other}")
+        return self
+
+
+class Plant(Document):
+    version: Literal[1] = 1
+    conveyors: tuple[Conveyor, ...]
+    transfers: tuple[Transfer, ...] = ()
+    sensors: tuple[Sensor, ...] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _refuse_repeats("conveyor", (conveyor.code for conveyor in self.conveyors))
+        _refuse_repeats("section", (section.code for conveyor in self.conveyors for section in conveyor.sections))
+        _refuse_repeats("sensor", (sensor.code for sensor in self.sensors))
+        _refuse_repeats("transfer", (f"{transfer.source} to {transfer.target}" for transfer in self.transfers))
+        _refuse_repeats("sensor for", (f"{s.kind} of {s.section or s.conveyor}" for s in self.sensors))
+        for transfer in self.transfers:
+            for code in (transfer.source, transfer.target):
+                if code not in self.conveyor_by_code:
+                    raise InputError(f"transfer {transfer.source} to {transfer.target}: there is no conveyor {code}")
+        for sensor in self.sensors:
+            if sensor.section and sensor.section not in self.section_by_code:
+                raise InputError(f"sensor {sensor.code}: there is no section {sensor.section}")
+            if sensor.conveyor and sensor.conveyor not in self.conveyor_by_code:
+                raise InputError(f"sensor {sensor.code}: there is no conveyor {sensor.conveyor}")
+        flow_order(self.conveyor_by_code, self.transfers)
+        return self
+
+    @cached_property
+    def conveyor_by_code(self) -> dict[str, Conveyor]:
+        return {conveyor.code: conveyor for conveyor in self.conveyors}
+
+    @cached_property
+    def section_by_code(self) -> dict[str, tuple[Conveyor, Section]]:
+        return {section.code: (conveyor, section) for conveyor in self.conveyors for section in conveyor.sections}
+
+    @cached_property
+    def _sensor_by_place(self) -> dict[tuple[str, str | None], Sensor]:
+        return {(sensor.kind, sensor.section or sensor.conveyor): sensor for sensor in self.sensors}
+
+    def sensor(self, kind: str, code: str) -> Sensor | None:
+        """The deviation sensor of a section, or the speed, feed or outflow sensor of a conveyor."""
+        return self._sensor_by_place.get((kind, code))
+
+
+PLANT = TypeAdapter(Plant)
+
+
+def read_plant(path: Path) -> Plant:
+    return read_document(path, PLANT)
+
+
+def flow_order(codes: Iterable[str], transfers: Iterable[Transfer]) -> list[str]:
+    """Conveyor codes, each after all that feed it. Refuses a loop, and shares that do not add up to 1."""
+    sorter: TopologicalSorter[str] = TopologicalSorter({code: () for code in codes})
+    totals: dict[str, float] = defaultdict(float)
+    for transfer in transfers:
+        sorter.add(transfer.target, transfer.source)
+        totals[transfer.source] += transfer.share
+    try:
+        order = list(sorter.static_order())
+    except CycleError as error:
+        raise InputError(f"the transfers form a loop: {' -> '.join(error.args[1])}") from error
+    for code, total in totals.items():
+        if round(abs(total - 1), 9) > SHARE_TOLERANCE:
+            raise InputError(f"the shares of the transfers from {code} add up to {total:g}, not 1")
+    return order
+
+
+def _refuse_repeats(noun: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"there is more than one {noun} {name}")

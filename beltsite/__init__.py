@@ -1,0 +1,9 @@
+"""Beltsite keeps belt conveyors on track."""
+
+import os
+
+__version__ = "0.1.0"
+
+# Beltsite scales by processes. Library thread pools would fight them, and hang after a fork.
+for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    os.environ.setdefault(_name, "1")
