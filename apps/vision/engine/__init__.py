@@ -1,0 +1,8 @@
+"""Pictures in, measurements out."""
+
+import os
+
+MAX_PIXELS = 40_000_000
+
+# OpenCV reads this once, on import. It then refuses a picture from its header, before allocating anything.
+os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
