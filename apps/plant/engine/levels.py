@@ -1,0 +1,46 @@
+"""A section's limits and warning levels."""
+
+from dataclasses import dataclass
+
+from apps.plant.engine.description import LIMIT_SHARE_OF_WIDTH, Conveyor, Frame, Section
+from apps.plant.engine.ranges import ranges_mm
+
+WARNING_SHARE = 0.8
+LOWEST_WARNING_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Distances from the centre, so positive on both sides."""
+
+    limit_left_mm: float
+    limit_right_mm: float
+    warning_left_mm: float
+    warning_right_mm: float
+    range_mm: float | None = None  # what the frame setting corrects; None on a straight or without a balance
+
+
+def levels(conveyor: Conveyor, section: Section, frame: Frame | None = None) -> Levels:
+    """The levels at a frame setting, by default the present one."""
+    return levels_at(conveyor, section, (frame or section.frame,))[0]
+
+
+def levels_at(conveyor: Conveyor, section: Section, frames: tuple[Frame, ...]) -> list[Levels]:
+    # Rounded, or a belt at exactly its level would be beyond it for some widths and not for others.
+    standard_mm = round(LIMIT_SHARE_OF_WIDTH * conveyor.belt_width_mm, 6)
+    left_mm, right_mm = section.limit_left_mm or standard_mm, section.limit_right_mm or standard_mm
+    return [
+        Levels(
+            limit_left_mm=left_mm,
+            limit_right_mm=right_mm,
+            warning_left_mm=_warning_mm(left_mm, range_mm if section.turns == "left" else None),
+            warning_right_mm=_warning_mm(right_mm, range_mm if section.turns == "right" else None),
+            range_mm=range_mm,
+        )
+        for range_mm in ranges_mm(conveyor, section, frames)
+    ]
+
+
+def _warning_mm(limit_mm: float, range_mm: float | None) -> float:
+    usual_mm = round(WARNING_SHARE * limit_mm, 6)
+    return usual_mm if range_mm is None else max(min(usual_mm, range_mm), LOWEST_WARNING_SHARE * limit_mm)
