@@ -57,7 +57,8 @@ class Belt:
 
     @cached_property
     def delivered_t(self) -> Floats:
-        return np.interp(self.head_m, self.load.mark_m, self.load.tonnes)
+        """Counts only what is known, so where the outflow is unknown this is a lower bound."""
+        return self._known(np.interp(self.head_m, self.load.mark_m, self.load.tonnes))
 
     @cached_property
     def outflow_tph(self) -> Floats:
@@ -74,7 +75,7 @@ class Belt:
 
     @property
     def carried_t(self) -> Floats:
-        return self.loaded_t - self.delivered_t
+        return self.loaded_t - np.interp(self.head_m, self.load.mark_m, self.load.tonnes)
 
     @property
     def delay_s(self) -> Floats:
@@ -91,7 +92,7 @@ class Belt:
 
     def carry(self, loaded_t: Floats) -> Floats:
         """Of a part of the material, given as tonnes put on since the start, the tonnes delivered."""
-        return np.interp(self.head_m, self.travel_m, loaded_t, left=0)
+        return self._known(np.interp(self.head_m, self.travel_m, loaded_t, left=0))
 
     def arrival_s(self, loaded_s: float) -> float:
         """When what passes the tail at this time reaches the head; infinite if not within the run."""
@@ -109,12 +110,16 @@ class Belt:
     def load_then(self, index: int) -> Load:
         """What lies on the belt at this time, from which another run can go on."""
         span = self.on_belt(index)
-        mark_m = self.load.mark_m[span] - self.travel_m[index]
-        tonnes = self.load.tonnes[span] - self.delivered_t[index]
-        kg_m = self.load.kg_m[span].copy()
+        mark_m, tonnes, kg_m = self.load.mark_m[span], self.load.tonnes[span], self.load.kg_m[span]
         if self.lost_m is not None:
-            kg_m[self.load.mark_m[span] < self.lost_m[index]] = np.nan
-        return Load(mark_m, tonnes, kg_m)
+            lost = mark_m < self.lost_m[index]
+            kg_m, tonnes = np.where(lost, np.nan, kg_m), np.maximum(tonnes, tonnes[lost].max(initial=-np.inf))
+        return Load(mark_m - self.travel_m[index], tonnes - np.interp(self.head_m[index], mark_m, tonnes), kg_m)
+
+    def _known(self, passed_t: Floats) -> Floats:
+        if self.lost_m is None:
+            return passed_t
+        return np.where(self.head_m < self.lost_m, 0, np.diff(passed_t, prepend=0)).cumsum()
 
 
 def run(
@@ -149,7 +154,10 @@ def run(
         )
         belt = Belt(code, conveyor.length_m, time_s, speed, travel_m, inflow_tph, load, lost_m)
         for link in network.out_of[code]:
-            _add(arriving, link.target, belt.outflow_tph * link.share, belt.delivered_t * link.share)
+            flow_tph, tonnes = belt.outflow_tph, belt.delivered_t
+            if link.share < 1:
+                flow_tph, tonnes = flow_tph * link.share, tonnes * link.share
+            _add(arriving, link.target, flow_tph, tonnes)
         yield belt
 
 
