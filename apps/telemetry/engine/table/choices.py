@@ -1,0 +1,36 @@
+"""What a file cannot say about itself, and how the reader asks for it."""
+
+from dataclasses import dataclass
+from zoneinfo import available_timezones
+
+from apps.common.engine.errors import InputError
+
+DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+DECIMAL_MARKS = {".": "a decimal point", ",": "a decimal comma"}
+
+
+@dataclass(frozen=True)
+class Choices:
+    timezone: str = "UTC"  # of times that carry no offset
+    date_order: str | None = None
+    decimal: str | None = None
+    good_quality: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.timezone != "UTC" and self.timezone not in available_timezones():
+            raise InputError(f"unknown time zone {self.timezone!r}: use a name such as Europe/Berlin or UTC")
+        if self.date_order and self.date_order not in DATE_ORDERS:
+            raise InputError(f"unknown date order {self.date_order!r}: use dmy, mdy or ymd")
+        if self.decimal and self.decimal not in DECIMAL_MARKS:
+            raise InputError(f"unknown decimal mark {self.decimal!r}: use '.' or ','")
+
+
+class Question(InputError):
+    """The file reads in more than one way. `answers` maps each value of the Choices field `choice` to its meaning."""
+
+    def __init__(self, source: str, doubt: str, choice: str, answers: dict[str, str]) -> None:
+        option = "--" + choice.replace("_", "-")
+        fixes = " or ".join(f"{option} {answer} ({meaning})" for answer, meaning in answers.items())
+        super().__init__(f"{source}: {doubt}: give {fixes}")
+        self.doubt, self.choice, self.answers = doubt, choice, answers

@@ -1,0 +1,160 @@
+"""A whole table in memory, as named columns of numbers, for the commands that compute on one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from apps.common.engine.errors import InputError
+from apps.telemetry.engine.table.choices import Choices
+from apps.telemetry.engine.table.file import TableFile
+from apps.telemetry.engine.table.names import NameIndex
+from apps.telemetry.engine.table.readings import OVERFULL, sensor_name
+from apps.telemetry.engine.table.spelling import Kind
+from apps.telemetry.engine.table.stamps import SECOND_US
+from apps.telemetry.engine.table.times import TimeReader, iso_times
+
+MAX_TABLE_CELLS = 60_000_000
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    names: list[str]  # of the value columns
+    lines: NDArray[np.int64]
+    time_name: str
+    _columns: list[tuple[str, Floats]]
+    _times: pl.Series | None  # seconds as Float64, or UTC microseconds as Int64
+    _timezone: str
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._index.matches(name))
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(name for name, _ in self._columns)
+
+    def column(self, name: str) -> Floats:
+        """NaN where a cell is blank, a word, or of bad quality."""
+        found = self._index.matches(name)
+        if not found:
+            listed = ", ".join(self.names[:30]) + (", …" if len(self.names) > 30 else "")
+            raise InputError(f"{self.source}: no column named {name!r}; it has {listed or 'no values'}")
+        if len(found) > 1:
+            raise InputError(f"{self.source}: {len(found)} columns are named {name!r}")
+        values = dict(self._columns)[found[0]]
+        if np.isnan(values).all():
+            raise InputError(f"{self.source}: column {found[0]} holds no numbers")
+        return values
+
+    @property
+    def seconds(self) -> Floats:
+        """The file's own number of seconds, or Unix time. Only in a table read with `timed`."""
+        assert self._times is not None
+        return self._times.to_numpy() / (SECOND_US if self._times.dtype == pl.Int64 else 1)
+
+    def time_labels(self) -> list[str]:
+        assert self._times is not None
+        if self._times.dtype == pl.Int64:
+            return iso_times(self._times, self._timezone).to_list()
+        return list(map(repr, self._times.to_list()))
+
+
+def read_table(
+    path: Path | str,
+    timed: bool = False,
+    timezone: str = "UTC",
+    date_order: str | None = None,
+    decimal: str | None = None,
+    good_quality: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Rows in file order; a long file is turned wide. Unless `timed`, times are not interpreted and may be absent."""
+    file = TableFile(Path(path), Choices(timezone, date_order, decimal, good_quality, sheet))
+    layout = file.layout
+    if timed and not layout.times:
+        raise InputError(f"{file.source}: no time column: name one 'time', with timestamps or seconds")
+    if timed and len(layout.times) > 1:
+        raise InputError(f"{file.source}: {len(layout.times)} time columns; this command needs one for all values")
+    parts = list(_parts(file, timed))
+    if not parts:
+        raise InputError(f"{file.source}: no rows of data")
+    frame = pl.concat(parts)
+    if layout.label:
+        frame, columns = _turn_wide(file, frame, timed)
+        names = [name for name, _ in columns]
+        if len(columns) == 1:
+            columns += [(name, columns[0][1]) for name in {layout.values[0].column.name} - set(names)]
+    else:
+        names = [value.column.name for value in layout.values]
+        columns = [(each.name, frame[each.key].to_numpy().copy()) for each in layout.columns if each.key in frame]
+    time_name = layout.times[0].main.name if layout.times and layout.times[0].main.named else "time"
+    times = frame["time"] if timed else None
+    return Table(file.source, names, frame["line"].to_numpy(), time_name, columns, times, timezone)
+
+
+def _parts(file: TableFile, timed: bool) -> Iterator[pl.DataFrame]:
+    layout, cells = file.layout, 0
+    reader = TimeReader(file, layout.times[0]) if layout.times and (timed or layout.label) else None
+    # What looks like a time or a quality code can still be asked for by name.
+    others = {each.index: each for each in layout.columns if each.kind == Kind.NUMBER and not (timed or layout.label)}
+    for value in layout.values:
+        others.pop(value.column.index, None)
+    for block in file.blocks():
+        cells += block.height * len(layout.columns)
+        if cells > MAX_TABLE_CELLS:
+            raise InputError(f"{file.source}: more than {MAX_TABLE_CELLS:,} cells")
+        if block["overfull"].any():
+            raise InputError(f"{file.source}: line {block.filter('overfull')['line'][0]}: {OVERFULL}")
+        part = {"line": block["line"]} | {each.key: pl.Series(file.numbers(block, each)) for each in others.values()}
+        for value in layout.values:
+            part[value.column.key] = pl.Series(
+                np.where(file.good(block, value), file.numbers(block, value.column), np.nan)
+            )
+        if layout.label:
+            part["label"] = block[layout.label.key].fill_null("")
+        if reader:
+            part["time"] = _times(file, reader, block) if timed else reader.text(block)
+        yield pl.DataFrame(part)
+
+
+def _times(file: TableFile, reader: TimeReader, block: pl.DataFrame) -> pl.Series:
+    values: NDArray[np.int64] | Floats
+    if reader.dated:
+        label = file.layout.label
+        sensors = block[label.key].hash().to_numpy().view(np.int64) if label else np.zeros(block.height, np.int64)
+        times = reader.instants(block, sensors)
+        values, faults = times.micros, times.fault
+    else:
+        values = reader.seconds(block)
+        faults = np.isnan(values).astype(np.int8)
+    if faults.any():
+        at = int(np.argmax(faults > 0))
+        reason = reader.reason(faults[at]) if reader.dated else "not a time"
+        raise InputError(f"{file.source}: line {block['line'][at]}: {reader.text(block)[at][:60]!r}: {reason}")
+    return pl.Series(values)
+
+
+def _turn_wide(file: TableFile, frame: pl.DataFrame, timed: bool) -> tuple[pl.DataFrame, list[tuple[str, Floats]]]:
+    # A time that a sensor has twice, as in a repeated hour, makes two rows.
+    frame = frame.with_columns(turn=pl.int_range(pl.len()).over("time", "label"))
+    rows = frame.group_by("time", "turn").agg(pl.col("line").min()).sort(["time", "turn"] if timed else "line")
+    if rows.height * frame["label"].n_unique() * len(file.layout.values) > MAX_TABLE_CELLS:
+        raise InputError(f"{file.source}: more than {MAX_TABLE_CELLS:,} cells once each sensor has a column")
+    placed = frame.join(rows.drop("line").with_row_index("row"), on=["time", "turn"], maintain_order="left")
+    columns = []
+    for (label,), own in placed.group_by("label", maintain_order=True):
+        for value in file.layout.values:
+            values = np.full(rows.height, np.nan)
+            values[own["row"].to_numpy()] = own[value.column.key].to_numpy()
+            columns.append((sensor_name(file.layout, str(label), value), values))
+    return rows, columns

@@ -1,0 +1,114 @@
+"""Which columns hold times, sensor names, values and quality."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from apps.telemetry.engine.table import names, quality
+from apps.telemetry.engine.table.header import Column
+from apps.telemetry.engine.table.spelling import Kind
+
+_EPOCH = re.compile(r"[12]\d{9}(\d{3}){0,3}([.,]\d+)?")
+
+
+@dataclass(frozen=True)
+class TimeColumns:
+    main: Column
+    clock: Column | None = None  # where `main` holds only the date
+    milliseconds: Column | None = None
+
+
+@dataclass(frozen=True)
+class ValueColumn:
+    column: Column
+    time: TimeColumns | None
+    quality: Column | None
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: list[Column]
+    times: list[TimeColumns]  # trend exports give each pen a time column of its own
+    label: Column | None  # names the sensor, in a long file
+    values: list[ValueColumn]
+
+
+def find_layout(columns: list[Column]) -> Layout:
+    times = _find_times(columns)
+    taken = {part.index for time in times for part in (time.main, time.clock, time.milliseconds) if part}
+    rest = [column for column in columns if column.index not in taken and column.kind in _VALUE_KINDS]
+    label = _find_label(rest, times)
+    rest = [column for column in rest if column is not label]
+    flags = quality.find_quality(rest, long=label is not None)
+    flag_indexes = {flag.index for flag in flags.values()}
+    values = [column for column in rest if column.index not in flag_indexes]
+    if label:
+        named = [column for column in values if names.slug(names.split_unit(column.name)[0]) in names.VALUE]
+        values = named[:1] or [column for column in values if column.kind == Kind.NUMBER]
+
+    def time_of(column: Column) -> TimeColumns | None:
+        return next((time for time in reversed(times) if time.main.index < column.index), times[0] if times else None)
+
+    return Layout(columns, times, label, [ValueColumn(each, time_of(each), flags.get(each.index)) for each in values])
+
+
+_VALUE_KINDS = (Kind.NUMBER, Kind.TEXT, Kind.BLANK)
+
+
+def _find_times(columns: list[Column]) -> list[TimeColumns]:
+    def of_kind(kind: Kind) -> list[Column]:
+        return [column for column in columns if column.kind == kind]
+
+    stamps, dates, clocks = of_kind(Kind.STAMP), of_kind(Kind.DATE), of_kind(Kind.CLOCK)
+    milliseconds = next((column for column in columns if names.slug(column.name) in names.MILLISECONDS), None)
+    if dates and clocks and not stamps:
+        if len(dates) == len(clocks) > 1 and _each_leads_values(dates, columns):
+            return [TimeColumns(date, clock) for date, clock in zip(dates, clocks, strict=True)]
+        return [TimeColumns(dates[0], clocks[0], milliseconds)]
+    if len(stamps) > 1 and _each_leads_values(stamps, columns):
+        return [TimeColumns(stamp) for stamp in stamps]
+    if stamps:
+        # Of a local time and its UTC twin, the second needs no time zone.
+        best = max(stamps, key=lambda stamp: ("utc" in stamp.name.lower(), bool(names.TIME.search(stamp.name))))
+        midnights = all(cell.endswith("00:00:00") for cell in best.sample)
+        return [TimeColumns(best, clocks[0] if clocks and midnights else None, milliseconds)]
+    numbers = [column for column in of_kind(Kind.NUMBER) if _counts_time(column)]
+    if numbers and clocks and not dates and not _is_epoch(numbers[0]):
+        return [TimeColumns(numbers[0], clocks[0], milliseconds)]
+    unreadable = [column for column in of_kind(Kind.TEXT) if names.TIME.search(column.name)]
+    found = [*filter(_is_epoch, numbers), *dates, *numbers, *clocks, *unreadable]
+    return [TimeColumns(found[0])] if found else []
+
+
+def _each_leads_values(times: list[Column], columns: list[Column]) -> bool:
+    edges = [*(time.index for time in times), len(columns)]
+    return all(any(column.kind == Kind.NUMBER for column in columns[a:b]) for a, b in pairwise(edges))
+
+
+def _is_epoch(column: Column) -> bool:
+    return sum(bool(_EPOCH.fullmatch(cell)) for cell in column.sample) > len(column.sample) / 2
+
+
+def _counts_time(column: Column) -> bool:
+    if not column.named:
+        return column.index == 0 or _is_epoch(column)
+    return bool(names.TIME.search(column.name)) or (column.index == 0 and _is_epoch(column))
+
+
+def _find_label(columns: list[Column], times: list[TimeColumns]) -> Column | None:
+    if len(times) != 1:
+        return None
+    numbers = [column for column in columns if column.kind == Kind.NUMBER and not quality.is_quality(column)]
+    valued = any(names.slug(column.name) in names.VALUE for column in columns)
+    for column in columns:
+        if names.slug(column.name) in names.SENSOR and (valued or (column.kind == Kind.TEXT and len(numbers) == 1)):
+            return column
+    time = times[0]
+    moments = list(zip(time.main.sample, (time.clock or time.main).sample, strict=True))
+    for column in columns:
+        if column.kind != Kind.TEXT or quality.is_quality(column) or not numbers or column.index > numbers[-1].index:
+            continue
+        tells_rows_apart = len(set(zip(moments, column.sample, strict=True))) > 1.2 * len(set(moments))
+        if tells_rows_apart or (valued and len(numbers) == 1) or not any(other.named for other in columns):
+            return column
+    return None

@@ -1,0 +1,101 @@
+"""How times and numbers are spelt, and what kind of thing one cell holds."""
+
+import re
+import unicodedata
+from enum import Enum
+from functools import lru_cache
+
+LONGEST_TIME = 64
+
+_MONTH_NAMES = (
+    "jan january januar janv ene",
+    "feb february februar févr fev",
+    "mar march mär märz mrz mars",
+    "apr april avr abr",
+    "may mai",
+    "jun june juni juin",
+    "jul july juli juil",
+    "aug august août ago",
+    "sep sept september set",
+    "oct october okt oktober out",
+    "nov november",
+    "dec december dez dezember déc dic",
+)
+MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+# Only abbreviations that mean one thing the world over: CST, IST and BST do not.
+ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "sast": 2}
+ZONE_HOURS |= {"awst": 8, "aest": 10, "aedt": 11, "est": -5, "edt": -4, "mst": -7, "mdt": -6, "pdt": -7}
+
+_MONTH = rf"(?P<month_name>{'|'.join(MONTHS)})\.?"
+_CLOCK = (
+    r"(?P<hour>\d\d?){0}(?P<minute>\d\d)(?:{0}(?P<second>\d\d)(?:[.,:](?P<fraction>\d{{1,9}}))?)?"
+    r"\s*(?:(?P<half>[ap])\.?\s?m\.?)?"
+    rf"\s*(?P<zone>{'|'.join(ZONE_HOURS)})?"
+    r"\s*(?:(?P<sign>[-+−])(?P<offset_hour>\d\d?):?(?P<offset_minute>\d\d)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
+_DATES = (
+    r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+    # Which of `first` and `middle` is the day is settled for the whole file.
+    r"(?P<first>\d\d?)(?P<mark>[-/.])\s?(?P<middle>\d\d?)(?P=mark)\s?(?P<year>\d{4}|\d\d)",
+    rf"(?P<day>\d\d?)\.?[-/ ]?{_MONTH}[-/, ]*(?P<year>\d{{4}}|\d\d)",
+    rf"{_MONTH}[-/ ](?P<day>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<year>\d{{4}})",
+    rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ](?P<day>\d\d?)",
+)
+_TIMES = [
+    re.compile(pattern, re.IGNORECASE | re.ASCII)
+    for pattern in (
+        *(rf"{_WEEKDAY}{date}(?:(?:t|_|,?\s+(?:- |at )?){_CLOCK.format('[:.]')})?" for date in _DATES),
+        rf"(?P<year>\d{{4}})(?P<month>\d\d)(?P<day>\d\d)[t_ ]{_CLOCK.format(':?')}",
+        _CLOCK.format(":"),
+    )
+]
+
+# These two are also run by polars, so they keep to the syntax that both engines share.
+UNIT_AFTER_NUMBER = r"\s*(mm|m/s|t/h|tph|%|°C?|kN|kW|A|V|bar|rpm)$"
+NUMBER = r"^[-+]?([0-9]{1,3}([ '’.,][0-9]{3})+|[0-9]*)([.,][0-9]+|[0-9]*[.,]?)([eE][-+]?[0-9]+)?$"
+
+_NO_VALUE = re.compile(
+    r"-*|#[\w/!?]+|[-+]?(nan|inf|infinity)|n/?a|null|none|undefined|error|bad.*|no (data|sample|result)|i/o timeout"
+    r"|(comm|calc|scan) (fail|failed|off|timeout)|shutdown|pt created|configure|intf shut|(over|under) range",
+    re.IGNORECASE,
+)
+
+
+class Kind(Enum):
+    BLANK = "blank"
+    TEXT = "text"
+    NO_VALUE = "a word that stands for a missing number"
+    NUMBER = "number"
+    STAMP = "date and time"
+    DATE = "date"
+    CLOCK = "time of day"
+
+
+TIME_KINDS = (Kind.STAMP, Kind.DATE, Kind.CLOCK)
+_ZEROS = str.maketrans("123456789", "0" * 9)
+
+
+def match_time(text: str) -> re.Match[str] | None:
+    if len(text) > LONGEST_TIME:
+        return None
+    text = text.replace("\u00a0", " ").replace("\u202f", " ")
+    return next(filter(None, (pattern.fullmatch(text) for pattern in _TIMES)), None)
+
+
+def kind_of(cell: str) -> Kind:
+    return _kind_of_shape(cell.strip()[: LONGEST_TIME + 1].translate(_ZEROS))
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_shape(shape: str) -> Kind:
+    if not shape:
+        return Kind.BLANK
+    if match := match_time(shape):
+        if "year" not in match.groupdict():
+            return Kind.CLOCK
+        return Kind.STAMP if match["hour"] else Kind.DATE
+    bare = re.sub(UNIT_AFTER_NUMBER, "", unicodedata.normalize("NFKC", shape)).strip("()−–-")
+    if re.search(r"\d", bare) and re.match(NUMBER, bare):
+        return Kind.NUMBER
+    return Kind.NO_VALUE if _NO_VALUE.fullmatch(shape) else Kind.TEXT
