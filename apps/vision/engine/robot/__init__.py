@@ -1,0 +1,3 @@
+"""The inspection robot: from a picture of an idler set to the deviation there."""
+
+MAX_WEIGHTS_BYTES = 3_000_000
