@@ -1,0 +1,77 @@
+"""Explain what load, speed and the belt's own pattern can, and leave the rest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats
+from apps.forecasting.engine.fitting.noise import Noise
+from apps.forecasting.engine.fitting.response import Response
+from apps.forecasting.engine.fitting.revolution import find_period, fit_table, refine_period
+from apps.forecasting.engine.model import Weights
+from apps.forecasting.engine.pattern import BINS, MOST_MEMORY, Pattern, trace
+from apps.forecasting.engine.series import Series
+
+ROUNDS = 4
+LOCK_TURNS = 6
+LEAST_MEMORY = 256
+FEWEST_PAIRS = 30
+
+
+class Explanation(NamedTuple):
+    weights: Weights
+    pattern: Pattern | None
+    rest: Floats
+
+
+def explain(series: Series, weights: Weights, *, with_pattern: bool) -> Explanation:
+    values = series.running
+    usable = ~np.isnan(np.diff(values))
+    usable[[row - 1 for row in series.breaks if 0 < row < len(series)]] = False
+    if usable.sum() < FEWEST_PAIRS:
+        return Explanation(weights, None, values)
+    pace = float(np.median(series.pace[1:][usable]))
+    travel = series.travel - series.travel[len(series) // 2]
+    responses = [Response(series.drivers[0], bends=True), Response(series.drivers[1], bends=False)]
+    period, table, repeating = None, np.zeros(BINS), np.zeros(len(series))
+
+    rest = _levelled(values, series.breaks)
+    for turn in range(ROUNDS):
+        noise = Noise.of(rest, usable)
+        for response in responses:
+            rest = rest + response.effect
+            response.fit(rest, noise)
+            rest = rest - response.effect
+        if with_pattern and turn == 1 and pace > 0:
+            noise = Noise.of(rest, usable)
+            period = find_period(rest, travel, pace, noise, series.loop_m)
+        for _ in range(2 if period else 0):
+            assert period
+            target = rest + repeating
+            if table.any():
+                period = refine_period(target, travel, period, noise, table)
+            table = fit_table(target, travel / period, pace / period, noise, table)
+            repeating = trace(table, travel / period)
+            rest = target - repeating
+            noise = Noise.of(rest, usable)
+        rest = _levelled(rest, series.breaks)
+
+    pattern = None
+    if period and table.any():
+        memory = int(np.clip(LOCK_TURNS * period / pace, LEAST_MEMORY, MOST_MEMORY))
+        pattern = Pattern(table, period, noise.carry, noise.rms, memory)
+    weights = weights._replace(
+        driver_range=np.array([[response.range for response in responses]]),
+        curves=np.array([[response.curve for response in responses]]),
+        kernels=np.array([[response.kernel for response in responses]]),
+    )
+    return Explanation(weights, pattern, rest)
+
+
+def _levelled(rest: Floats, breaks: tuple[int, ...]) -> Floats:
+    """Move each stretch between known shifts to the level of the last, so that older history still teaches."""
+    stretches = [part for part in np.split(rest.copy(), sorted(breaks)) if len(part)]
+    seen = [part for part in stretches if not np.isnan(part).all()]
+    for part in seen[:-1]:
+        part += np.nanmean(seen[-1]) - np.nanmean(part)
+    return np.concatenate(stretches)

@@ -1,0 +1,70 @@
+"""The paper's series-parallel ARIMA–LSTM, fitted to what load, speed and the belt's pattern leave."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats
+from apps.forecasting.engine.backtest import rmse
+from apps.forecasting.engine.fitting import lstm
+from apps.forecasting.engine.fitting.arima import Arima
+from apps.forecasting.engine.model import RECENT, SEEN, Weights
+from apps.forecasting.engine.predict import despike, read, unrest
+from apps.forecasting.engine.series import WINDOW, around, filled, thinned
+
+MOST_EXAMPLES = 3000
+SPIKE_DEVIATIONS = 10
+CALM_MARGIN = 1.15
+
+
+class Rest:
+    """The unexplained part of a series, cut into examples."""
+
+    def __init__(self, values: Floats, horizon: int) -> None:
+        known = ~np.isnan(values)
+        jumps = np.abs(np.diff(values[known]))
+        self.spike = SPIKE_DEVIATIONS * max(float(np.quantile(jumps, 0.95)) / 2, float(np.mean(jumps)) / 10, 1e-9)
+        self.values = values.copy()
+        self.values[known] = despike(values[known][None], np.array(self.spike))[0]
+        self.origins = thinned(np.flatnonzero(known)[SEEN // 2 : -1], MOST_EXAMPLES)
+        self.windows = filled(around(self.values, self.origins, 1 - WINDOW, 0))
+        self.truth = around(self.values, self.origins, 1, horizon)
+
+    def with_arima(self, weights: Weights, arima: Arima) -> Weights:
+        levels = self.windows[:, -RECENT:].mean(axis=1)
+        mean = float(np.nanmean(self.values))
+        weights = weights._replace(
+            level=np.array([[min(levels.min(), mean), mean, max(levels.max(), mean)]]),
+            spike=np.array([[self.spike]]),
+            arima=arima.matrix(self.truth.shape[1])[None].astype(np.float32),
+        )
+        calm = CALM_MARGIN * np.quantile(unrest(read(weights, self.windows).errors), 0.95)
+        return weights._replace(calm=np.array([[max(calm, 1e-9)]]))
+
+    def arima_errors(self, weights: Weights) -> Floats:
+        return self.truth - read(weights, self.windows).arima
+
+    def with_lstms(self, weights: Weights, seed: int, done: Callable[[], None]) -> Weights:
+        """In series, one learns ARIMA's coming errors from its past ones; in parallel, the other learns the series."""
+        reading = read(weights, self.windows)
+        inputs = (reading.errors, self.windows[:, -SEEN:] - reading.level)
+        targets = (self.truth - reading.arima, self.truth - reading.level)
+        scales = np.array([[rmse(given), rmse(wanted)] for given, wanted in zip(inputs, targets, strict=True)])
+        scales = np.fmax(scales, 1e-9)
+        weights = weights._replace(lstm_scales=scales[None])
+        sequences = read(weights, self.windows).sequences
+        arrays = []
+        for which, target in enumerate(targets):
+            arrays.append(lstm.train(sequences[:, which], target / scales[which, 1], seed + which).arrays())
+            done()
+        gates, heads = (np.array([part]) for part in zip(*arrays, strict=True))
+        return weights._replace(lstm_gates=gates, lstm_heads=heads)
+
+
+def share_of_first(first: Floats, second: Floats) -> float:
+    """Eq. 60: the weight that gives two forecasts with these errors their least joint error, kept within 0 to 1."""
+    known = ~np.isnan(first + second)
+    first, second = first[known], second[known]
+    e11, e22, e12 = first @ first, second @ second, first @ second
+    spread = e11 + e22 - 2 * e12
+    return float(np.clip((e22 - e12) / spread, 0, 1)) if spread > 1e-12 * (e11 + e22) else 0.5

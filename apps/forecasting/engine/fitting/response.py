@@ -1,0 +1,60 @@
+"""How load and speed move the belt: a steady curve for each, then a response over time."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from sklearn.linear_model import BayesianRidge
+
+from apps.common.engine.arrays import Floats
+from apps.forecasting.engine.fitting.noise import Noise
+from apps.forecasting.engine.model import KNOTS
+from apps.forecasting.engine.predict import knot_places
+from apps.forecasting.engine.series import LAG, LEAD, filled
+
+# The response is linear between these lags, and so detailed only where it is quick.
+LAGS = np.array([-LEAD - 1, -6, -3, -1, 0, 1, 2, 4, 6, 9, 13, 18, 25, 34, 46, 61, LAG + 1])
+HATS = np.array([np.interp(np.arange(LAG, -LEAD - 1, -1), LAGS, row) for row in np.eye(len(LAGS))[1:-1]])
+HATS /= HATS.sum(axis=1, keepdims=True)
+LEAST_EVIDENCE = 40  # the fall in squared whitened error, in noise variances, that earns a driver its place
+LEAST_SPAN = 0.05  # of the driver's top value; less is sensor noise
+
+
+class Response:
+    """Fitted by turns: the response given the curve, then the curve given the response."""
+
+    def __init__(self, driver: Floats, *, bends: bool) -> None:
+        self._bends = bends
+        known = driver[~np.isnan(driver)]
+        low, high = np.quantile(known, [0.001, 0.999]) if len(known) else (0.0, 0.0)
+        self.varies = bool(high - low > LEAST_SPAN * abs(high))
+        self.range = np.array([low, max(high - low, 1e-9)])
+        place = knot_places(self.range, np.pad(filled(driver), (LAG, LEAD), mode="edge"))
+        # The curve is a sum of ramps, so that shrinking leaves it flat where there is no evidence.
+        self._ramps = np.clip(place - np.arange(KNOTS - 1)[:, None], 0, 1)
+        self._rises = np.diff(np.linspace(0, 1, KNOTS) ** 2)
+        self.kernel = np.zeros(HATS.shape[1])
+        self.effect = np.zeros(len(driver))
+
+    @property
+    def curve(self) -> Floats:
+        return np.concatenate([[0], np.cumsum(self._rises)])
+
+    def fit(self, target: Floats, noise: Noise) -> None:
+        if not self.varies:
+            return
+        news = noise.whiten(target) / noise.rms
+        lagged = np.ascontiguousarray(sliding_window_view(self._rises @ self._ramps, HATS.shape[1]))
+        kernel = _ridge(noise.whiten(HATS @ lagged.T), news) @ HATS
+        kernel /= max(np.abs(kernel).sum(), 1e-300)
+        ramps = np.array([np.correlate(ramp, kernel) for ramp in self._ramps])
+        shapes = np.eye(KNOTS - 1) if self._bends else self._rises[None]
+        rises = _ridge(noise.whiten(shapes @ ramps), news) @ shapes * noise.rms
+        left = news - noise.whiten(rises @ ramps) / noise.rms
+        if noise.count * np.log(max(news @ news, 1e-300) / max(left @ left, 1e-300)) > LEAST_EVIDENCE:
+            self._rises, self.kernel, self.effect = rises, kernel, rises @ ramps
+        else:
+            self.kernel, self.effect = np.zeros_like(kernel), np.zeros_like(self.effect)
+
+
+def _ridge(columns: Floats, target: Floats) -> Floats:
+    scale = max(float(np.sqrt(np.mean(columns**2))), 1e-12)
+    return BayesianRidge(fit_intercept=False).fit(columns.T / scale, target).coef_ / scale

@@ -1,0 +1,44 @@
+"""A section's series, with whatever the plant's other sensors tell about its belt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats, Ints
+from apps.flow.engine.arrivals import Arrivals
+from apps.forecasting.engine.series import Series
+from apps.plant.engine.description import Conveyor, Section
+
+MOST_LOAD_SHARE = 2  # of a full load; feed onto a crawling belt computes to far more than a belt can hold
+
+
+def section_series(
+    conveyor: Conveyor,
+    section: Section,
+    values: Floats,
+    arrivals: Arrivals,
+    rows: Ints,
+    step_s: float,
+    breaks: Sequence[int] = (),
+) -> Series:
+    """`rows` gives each value's row in `arrivals`."""
+    speed_mps = arrivals.belts[conveyor.code].speed_mps[rows]
+    load = plausible_load(conveyor, arrivals.load_kg_m(conveyor.code, section.position_m)[rows])
+
+    def load_ahead(origins: Ints, steps: int) -> Floats:
+        ahead_s = np.arange(1, steps + 1) * step_s
+        return plausible_load(conveyor, arrivals.ahead_kg_m(conveyor.code, section.position_m, rows[origins], ahead_s))
+
+    return Series(
+        values,
+        speed=speed_mps * step_s,
+        load=load,
+        load_ahead=load_ahead,
+        rated_speed=conveyor.speed_mps * step_s,
+        loop_m=conveyor.loop_length_m,
+        breaks=tuple(breaks),
+    )
+
+
+def plausible_load(conveyor: Conveyor, load_kg_m: Floats) -> Floats:
+    return np.minimum(load_kg_m, MOST_LOAD_SHARE * conveyor.full_load_kg_m)

@@ -1,0 +1,69 @@
+"""The belt's pattern over one revolution, and finding which piece of belt is passing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats, Ints
+
+BINS = 2048
+RELOCK = 64  # steps between two searches for the phase
+MOST_MEMORY = 2400  # steps that a search looks back
+
+
+class Pattern(NamedTuple):
+    table: Floats  # BINS values over one revolution
+    period: float  # in the series' travel
+    carry: float  # the share of one step's unexplained deviation that the next step keeps
+    noise: float  # the RMS of what is new in each step
+    memory: int  # steps that give the phase
+
+
+def lookup(tables: Floats, rows: Ints, turns: Floats) -> Floats:
+    """Row `rows[i]` of the tables at the revolutions `turns[i]`."""
+    left, right, share = _neighbours(turns)
+    start = rows[:, None] * BINS
+    return tables.take(start + left) * (1 - share) + tables.take(start + right) * share
+
+
+def trace(table: Floats, turns: Floats) -> Floats:
+    return lookup(table, np.zeros(1, int), turns[None])[0]
+
+
+def fold(turns: Floats, amounts: Floats) -> Floats:
+    """Sum amounts by their place on the belt: the transpose of `trace`."""
+    left, right, share = _neighbours(turns)
+    return np.bincount(left, amounts * (1 - share), BINS) + np.bincount(right, amounts * share, BINS)
+
+
+def lock(pattern: Pattern, values: Floats, travel: Floats) -> Floats:
+    """The table, turned so that it lines up with these readings.
+
+    No odometer is good enough to keep the phase for days, so it is found afresh. Every turn of the table counts by its
+    likelihood: where the readings cannot tell, the result is flat rather than wrong.
+    """
+    news = values[1:] - pattern.carry * values[:-1]
+    known = ~np.isnan(news)
+    if known.sum() < 8:
+        return np.zeros(BINS)
+    news, turns = news[known], travel[1:][known] / pattern.period
+    stride = np.median(np.diff(travel)[known]) / pattern.period
+    shape = pattern.table - pattern.carry * trace(pattern.table, np.arange(BINS) / BINS - stride)
+    reach = np.ptp(shape) + 4 * pattern.noise
+    news = np.clip(news - np.median(news), -reach, reach)
+    news -= news.mean()
+
+    seen, visits = np.fft.rfft([fold(turns, news), fold(turns, np.ones(len(news)))]).conj()
+    plain, squared = np.fft.rfft([shape, shape**2])
+    match, total, energy = np.fft.irfft([seen * plain, visits * plain, visits * squared])
+    misfit = news @ news - 2 * match + energy - total**2 / len(news)
+    variance = max(pattern.noise**2, misfit.min() / len(news))
+    likelihood = np.exp((misfit.min() - misfit) / (2 * variance))
+    return np.fft.irfft(np.fft.rfft(pattern.table) * np.fft.rfft(likelihood / likelihood.sum()).conj())
+
+
+def _neighbours(turns: Floats) -> tuple[Ints, Ints, Floats]:
+    place = turns * BINS
+    floor = np.floor(place)
+    left = floor.astype(np.intp) & (BINS - 1)
+    return left, (left + 1) & (BINS - 1), place - floor

@@ -1,0 +1,142 @@
+"""The one function that applies trained forecasters, to many sections live or to many origins in a backtest."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from apps.common.engine.arrays import Bools, Floats
+from apps.forecasting.engine.model import HIDDEN, KNOTS, PATCH, RECENT, SEEN, STEPS, Weights
+from apps.forecasting.engine.series import DRIVER_PAST, LEAD, WINDOW, Windows, filled
+
+FEWEST_SEEN = 8  # readings in the window below which the forecast is "same as now"
+OLDEST_STEPS = 8  # likewise, the age of the newest reading
+
+
+class Forecast(NamedTuple):
+    """One row for each window, one column for each step."""
+
+    mean: Floats
+    half_band: Floats
+    modelled: Bools  # False where the row is "same as now"
+    causes: Floats  # the change that load, speed and the belt's pattern each bring
+    members: Floats  # the forecasts of ARIMA, of ARIMA corrected in series, and of the parallel LSTM
+
+
+class Reading(NamedTuple):
+    """What ARIMA makes of windows of the rest, and what the LSTMs are then given."""
+
+    arima: Floats
+    errors: Floats
+    level: Floats
+    shift: Floats  # how far that level lies outside the usual
+    sequences: Floats
+
+
+def predict(weights: Weights, windows: Windows) -> Forecast:
+    """`weights` holds one model for all the windows, or one for each."""
+    effects = driver_effects(weights, filled(windows.drivers))
+    causes = np.concatenate([effects, windows.pattern[:, None]], axis=1)
+    explained = causes.sum(axis=1)
+    raw = filled(windows.values - explained[:, :WINDOW])
+    rest = despike(raw, weights.spike)
+
+    reading = read(weights, rest)
+    learnt = lstm(weights, reading.sequences) * weights.lstm_scales[:, :, 1:]
+    members = np.stack([reading.arima, reading.arima + learnt[:, 0], reading.level + learnt[:, 1]], axis=1)
+    members += explained[:, None, WINDOW:]
+    hybrid = (1 - weights.blend) * members[:, 1] + weights.blend * members[:, 2]
+
+    seen = ~np.isnan(windows.values)
+    age = np.where(seen.any(axis=1), seen[:, ::-1].argmax(axis=1), WINDOW)
+    blind = (np.isnan(windows.drivers[:, :, DRIVER_PAST - 1]) & weights.kernels.any(axis=2)).any(axis=1)
+    modelled = weights.gain.any(axis=1) & (seen.sum(axis=1) >= FEWEST_SEEN) & (age <= OLDEST_STEPS) & ~blind
+
+    outlier = raw[:, -1:] - rest[:, -1:]
+    now = windows.now[:, None] - np.where(modelled[:, None], outlier, 0)
+    gain = weights.gain * modelled[:, None]
+    band = np.where(modelled[:, None], _band(weights, reading, windows.drivers), weights.still_band)
+    steps = np.arange(1, band.shape[1] + 1)
+    return Forecast(
+        mean=now + gain * (hybrid - now),
+        half_band=band * np.sqrt(1 + age[:, None] / steps) + np.abs(outlier),
+        modelled=modelled,
+        causes=gain[:, None] * (causes[:, :, WINDOW:] - causes[:, :, WINDOW - 1 : WINDOW]),
+        members=members,
+    )
+
+
+def knot_places(driver_range: Floats, drivers: Floats) -> Floats:
+    """Knots crowd at the low end, since the first kilograms move an empty belt the most."""
+    share = (drivers - driver_range[..., :1]) / driver_range[..., 1:]
+    return np.sqrt(np.clip(share, 0, 1)) * (KNOTS - 1)
+
+
+def driver_effects(weights: Weights, drivers: Floats) -> Floats:
+    """Each driver's steady effect, smoothed by the belt's response. LAG and LEAD samples are lost at the ends."""
+    taps = weights.kernels.shape[2]
+    effects = np.zeros((*drivers.shape[:2], drivers.shape[2] - taps + 1))
+    for driver in np.flatnonzero(weights.kernels.any(axis=(0, 2))):
+        place = knot_places(weights.driver_range[:, driver], drivers[:, driver])
+        knot = np.minimum(place.astype(np.intp), KNOTS - 2)
+        curves = weights.curves[:, driver]
+        index = knot + KNOTS * np.arange(len(curves))[:, None]
+        low = curves.take(index)
+        steady = low + (curves.take(index + 1) - low) * (place - knot)
+        effects[:, driver] = np.vecdot(sliding_window_view(steady, taps, axis=1), weights.kernels[:, driver, None])
+    return effects
+
+
+def despike(rest: Floats, spike: Floats) -> Floats:
+    """Replace lone outliers by the median of three. A jump in the newest value waits one step to be believed."""
+    before, middle, after = rest[:, :-2], rest[:, 1:-1], rest[:, 2:]
+    median = np.clip(middle, np.minimum(before, after), np.maximum(before, after))
+    median = np.concatenate([median[:, :1], median, median[:, -1:]], axis=1)
+    return np.where(np.abs(rest - median) > spike, median, rest)
+
+
+def read(weights: Weights, rest: Floats) -> Reading:
+    low, mean, high = weights.level.T[:, :, None]
+    level = rest[:, -RECENT:].mean(axis=1, keepdims=True)
+    # A level that training never saw has shifted for good: do not forecast a return to the old one.
+    shift = level - np.clip(level, low, high)
+    centre = mean + shift
+    linear = np.vecmat((rest - centre).astype(np.float32), weights.arima)
+    errors = linear[:, :SEEN]
+    patches = np.stack([errors, rest[:, -SEEN:] - level], axis=1) / weights.lstm_scales[:, :, :1]
+
+    sequences = np.empty((len(rest), 2, STEPS, PATCH + 1), np.float32)
+    sequences[..., :PATCH] = np.clip(patches, -6, 6).reshape(-1, 2, STEPS, PATCH)
+    sequences[..., PATCH] = (2 * (level - centre) / np.maximum(high - low, 1e-30))[:, :, None]
+    return Reading(centre + linear[:, SEEN:], errors, level, shift, sequences)
+
+
+def lstm(weights: Weights, sequences: Floats) -> Floats:
+    """The series and the parallel LSTM at once (curve paper, Eq. 47–51, without peepholes)."""
+    state = np.zeros((len(sequences), 2, PATCH + 2 + HIDDEN), np.float32)
+    state[..., PATCH + 1] = 1
+    cell = np.zeros((len(sequences), 2, HIDDEN), np.float32)
+    halve = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), HIDDEN)  # sigmoid(x) = (1 + tanh(x / 2)) / 2
+    for step in range(STEPS):
+        state[..., : PATCH + 1] = sequences[:, :, step]
+        gates = np.tanh(np.vecmat(state, weights.lstm_gates) * halve) * halve + (1 - halve)
+        admit, keep, offer, show = np.split(gates, 4, axis=2)
+        cell = keep * cell + admit * offer
+        state[..., -HIDDEN:] = show * np.tanh(cell)
+    return np.vecmat(state[..., PATCH + 1 :], weights.lstm_heads)
+
+
+def unrest(errors: Floats) -> Floats:
+    return np.sqrt(np.mean(np.square(errors[:, -RECENT:], dtype=float), axis=1, keepdims=True))
+
+
+def _band(weights: Weights, reading: Reading, drivers: Floats) -> Floats:
+    """The held-out band, widened wherever the present is unlike anything that it was measured on."""
+    band = weights.band * np.maximum(1, unrest(reading.errors) / weights.calm)
+    band += np.minimum(np.abs(reading.shift), weights.level[:, 2:] - weights.level[:, :1])
+    if weights.unseen_cost.any():
+        ahead = drivers[:, :, DRIVER_PAST - RECENT : -LEAD] - weights.driver_range[:, :, :1]
+        unseen = ahead - np.clip(ahead, 0, weights.driver_range[:, :, 1:])
+        unseen = np.nan_to_num(np.abs(unseen[:, :, RECENT:] - unseen[:, :, :1]))
+        band += (np.maximum.accumulate(unseen, axis=2) * weights.unseen_cost[:, :, None]).sum(axis=1)
+    return band
