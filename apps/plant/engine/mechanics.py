@@ -17,8 +17,8 @@ GRAVITY_MPS2 = 9.8
 CACHED_CURVES = 4096
 
 # Tabulated loads: shares of capacity, and multiples of what the centre roll alone holds, where the drift has a kink.
-_CAPACITY_SHARES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1, 1.25, 1.5])
-_CENTRE_SHARES = np.array([1, 1.03, 1.08, 1.15, 1.25, 1.4, 1.6, 1.9])
+_CAPACITY_SHARES = np.r_[np.linspace(0, 0.8, 21), 0.9, 1, 1.15, 1.3, 1.5]
+_CENTRE_SHARES = np.array([1, 1.1, 1.25])
 _SCAN = np.linspace(-1, 1, 13)
 _TOLERANCE_M = 1e-7
 _MAX_STEPS = 40

@@ -1,0 +1,119 @@
+"""Cause before cure: which pattern of the technicians' table explains how far a section's belt strays."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats
+from apps.monitoring.engine import changes, repeats, responses
+from apps.monitoring.engine.causes import NOT_THE_FRAME, REMEDIES, Cause, Finding, sideways
+from apps.monitoring.engine.trace import History, Trace
+from apps.plant.engine.description import Conveyor, Section
+from apps.plant.engine.levels import Levels, levels
+
+MIN_READINGS = 30
+NOTABLE_SHARE = 0.25  # of the limit: a smaller pattern is ordinary
+OFF_CENTRE_SHARE = 0.4  # of the limit: a belt that stays nearer the centre tracks well
+# A plain offset is what is left when nothing else explains it, so a pattern this many times smaller still outranks it.
+PATTERN_WEIGHT = 2
+_CALM_WINDOW_S = 60
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    cause: Cause
+    summary: str
+    findings: dict[Cause, Finding] = field(default_factory=dict)
+
+    @property
+    def withholds(self) -> bool:
+        """The frame is shown not to be the cause, so no angle is to be advised."""
+        return self.cause in NOT_THE_FRAME
+
+    @property
+    def remedy(self) -> str:
+        return REMEDIES[self.cause]
+
+
+def diagnose(conveyor: Conveyor, section: Section, trace: Trace, history: History) -> Diagnosis:
+    """Both records must be as they would have been at the present frame setting."""
+    if len(trace) < MIN_READINGS:
+        return Diagnosis(
+            Cause.UNKNOWN, f"Only {len(trace)} readings of the running belt, and {MIN_READINGS} are needed."
+        )
+    bounds = levels(conveyor, section)
+    notable_mm = NOTABLE_SHARE * min(bounds.limit_left_mm, bounds.limit_right_mm)
+    changing = responses.speed_changes(conveyor, trace)
+    _, load_mm = responses.follow_load(conveyor, trace, trace.deviation_mm, ~changing)
+    splice, repeat_mm = repeats.find_repeat(conveyor, trace, trace.deviation_mm - load_mm, notable_mm)
+    # What repeats is taken out only when it is real. Otherwise it is chance likeness, and would blur the rest.
+    unrepeated_mm = trace.deviation_mm - repeat_mm * splice.shown
+    load, load_mm = responses.follow_load(conveyor, trace, unrepeated_mm, ~changing)
+    transient = responses.follow_speed(conveyor, trace, unrepeated_mm - load_mm, changing, notable_mm)
+
+    calm = ~changing if changing.mean() <= 0.8 else np.full(len(trace), True)
+    level_mm = trace[calm].smoothed((unrepeated_mm - load_mm)[calm], _CALM_WINDOW_S)
+    old_step, growth = changes.slow_change(history, notable_mm)
+    load_hidden = section.is_curve and np.isnan(trace.load_kg_m).mean() > 0.5
+    step = changes.recent_step(trace[calm], level_mm, notable_mm, load_hidden=bool(load_hidden))
+    by_load = Cause.LOAD_SWING if section.is_curve else Cause.LOADING
+    findings = {
+        Cause.SPLICE: splice,
+        by_load: replace(load, shown=abs(load.size_mm or 0) >= notable_mm),
+        Cause.TRANSIENT: transient,
+        Cause.STEP: max(old_step, step, key=lambda each: (each.shown * abs(each.size_mm or 0), each.chart is not None)),
+        Cause.BUILD_UP: growth,
+    }
+    lasting_mm = level_mm + load_mm[calm]
+    warns_anyway = _warns(trace.time_s[calm], lasting_mm, bounds, notable_mm)
+    return _conclude(section, bounds, findings, lasting_mm, level_mm, warns_anyway=warns_anyway)
+
+
+def _warns(time_s: Floats, lasting_mm: Floats, bounds: Levels, notable_mm: float) -> bool:
+    """Whether the belt is beyond a warning level without what passes: lately, or often, or now and then by far."""
+    excess_mm = np.maximum(lasting_mm - bounds.warning_right_mm, -lasting_mm - bounds.warning_left_mm)
+    lately_mm = np.median(excess_mm[time_s >= time_s[-1] - _CALM_WINDOW_S])
+    often_mm, rarely_mm = np.quantile(excess_mm, [0.6, 0.9])
+    return bool(lately_mm > notable_mm / 3 or often_mm > 0 or rarely_mm > notable_mm)
+
+
+def _conclude(
+    section: Section,
+    bounds: Levels,
+    findings: dict[Cause, Finding],
+    lasting_mm: Floats,
+    level_mm: Floats,
+    *,
+    warns_anyway: bool,
+) -> Diagnosis:
+    """`lasting_mm` is where the belt runs apart from all that passes; `level_mm` is that at the lightest load."""
+    left_mm, right_mm = np.quantile(lasting_mm, [0.01, 0.99]).tolist()
+    left_mm, right_mm = min(left_mm, lasting_mm[-1]), max(right_mm, lasting_mm[-1])
+    worst_mm = right_mm if right_mm / bounds.limit_right_mm > -left_mm / bounds.limit_left_mm else left_mm
+    side = np.sign(worst_mm)
+
+    sizes_mm = {cause: finding.size_mm or 0 for cause, finding in findings.items() if finding.shown}
+    # A change towards the centre is a repair, and a passing swing is not the cause if the belt would warn without it.
+    shares_mm = {cause: side * sizes_mm.get(cause, 0) for cause in (Cause.LOADING, Cause.STEP, Cause.BUILD_UP)}
+    if not warns_anyway:
+        shares_mm |= {cause: abs(sizes_mm.get(cause, 0)) for cause in (Cause.SPLICE, Cause.TRANSIENT)}
+    offset_mm = (left_mm + right_mm) / 2 if section.is_curve else float(np.median(level_mm))
+    changed_mm = max(shares_mm[Cause.STEP], shares_mm[Cause.BUILD_UP], 0)
+    # Coming back every revolution is the surest evidence there is, so a splice wins a near tie.
+    cause = max(shares_mm, key=lambda each: shares_mm[each] * (1.5 if each is Cause.SPLICE else 1))
+    if shares_mm[cause] > 0 and PATTERN_WEIGHT * shares_mm[cause] > side * offset_mm - changed_mm:
+        return Diagnosis(cause, findings[cause].text, findings)
+    if findings[Cause.SPLICE].size_mm is None:
+        return Diagnosis(Cause.UNKNOWN, findings[Cause.SPLICE].text, findings)
+
+    if (chart := findings[Cause.LOAD_SWING].chart if Cause.LOAD_SWING in sizes_mm else None) is not None:
+        inward_mm = np.array(chart.y_mm) * section.inward_sign
+        if inward_mm[0] > 0 > inward_mm.min():
+            summary = f"The belt runs {inward_mm[0]:.0f} mm inward when light and {-inward_mm.min():.0f} mm outward when loaded."
+            return Diagnosis(Cause.LOAD_SWING, summary, findings)
+    limit_mm = bounds.limit_right_mm if side > 0 else bounds.limit_left_mm
+    if abs(worst_mm) < OFF_CENTRE_SHARE * limit_mm:
+        return Diagnosis(Cause.NONE, f"The belt keeps within {abs(worst_mm):.0f} mm of the centre.", findings)
+    return Diagnosis(
+        Cause.STEADY, f"The belt runs as far as {sideways(worst_mm)}, revolution after revolution.", findings
+    )

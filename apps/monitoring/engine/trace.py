@@ -1,0 +1,65 @@
+"""A stretch of one section's running, as diagnosis and verdicts take it."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from apps.common.engine.arrays import Bools, Floats, Ints
+
+HOLD_S = 5
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Readings in time order, about one a second or slower, taken while the belt ran. NaN is unknown."""
+
+    time_s: Floats
+    deviation_mm: Floats
+    travel_m: Floats  # from nominal speed where speed is unknown
+    load_kg_m: Floats
+    speed_mps: Floats
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, which: Bools | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    @property
+    def step_s(self) -> float:
+        return float(np.median(np.diff(self.time_s))) if len(self) > 1 else 1.0
+
+    def held(self, values: Floats) -> Floats:
+        """A running median over the hold time, so that one stray reading is nobody's extreme."""
+        return self.smoothed(values, HOLD_S)
+
+    def smoothed(self, values: Floats, window_s: float) -> Floats:
+        """A running median. A long one is taken from every few readings, so that its cost stays level."""
+        half = min(max(int(window_s / self.step_s / 2), 1), len(values) - 1)
+        stride = 1 + half // 16
+        windows = sliding_window_view(np.pad(values, half, mode="reflect"), 2 * half + 1)[::stride, ::stride]
+        return np.interp(np.arange(len(values)), np.arange(0, len(values), stride), np.median(windows, axis=1))
+
+
+@dataclass(frozen=True)
+class History:
+    """Hourly means of the running belt over days, in time order. NaN is an unknown load."""
+
+    time_s: Floats
+    mean_mm: Floats
+    load_kg_m: Floats
+
+
+def group_medians(values: Floats, groups: Ints, count: int) -> Floats:
+    """The median of each of `count` numbered groups; NaN for an empty one."""
+    sizes = np.bincount(groups, minlength=count)
+    ordered = np.append(values[np.lexsort((values, groups))], np.nan)
+    starts = np.cumsum(sizes) - sizes
+    return np.where(sizes > 0, (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2, np.nan)
+
+
+def spread(values: Floats) -> float:
+    """A standard deviation that outliers do not inflate."""
+    return float(1.4826 * np.median(np.abs(values - np.median(values))))

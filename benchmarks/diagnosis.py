@@ -1,0 +1,54 @@
+"""Names the cause of simulated faults of mixed cause and size. `python -m benchmarks.diagnosis [FAULTS]`."""
+
+import sys
+import time
+from collections import Counter
+
+from apps.monitoring.engine.causes import NOT_THE_FRAME, TITLES, Cause
+from apps.monitoring.engine.diagnosis import diagnose
+from apps.plant.engine.advice import advise
+from apps.plant.engine.levels import levels
+from apps.plant.engine.whatif import Extreme
+from benchmarks.faults import FAULTS, simulate
+
+
+def would_advise_angle(case):
+    """Whether the section warns and is advised a setting, if no diagnosis stands in the way."""
+    held_mm, bounds = case.trace.held(case.trace.deviation_mm), levels(case.conveyor, case.section)
+    warns = held_mm.max() > bounds.warning_right_mm or -held_mm.min() > bounds.warning_left_mm
+    envelope = [Extreme(case.section.frame, None, held_mm.min(), held_mm.max())]
+    return bool(warns) and advise(case.conveyor, case.section, envelope).frame is not None
+
+
+def trial(faults, first_seed=0):
+    tallies = {cause: Counter() for cause in FAULTS}
+    for number in range(faults):
+        case = simulate(FAULTS[number % len(FAULTS)], first_seed + number // len(FAULTS))
+        start = time.process_time()
+        found = diagnose(case.conveyor, case.section, case.trace, case.history)
+        seconds, angle = time.process_time() - start, would_advise_angle(case)
+        tallies[case.cause].update(
+            faults=1, right=found.cause is case.cause, angle=angle, given=angle and not found.withholds, seconds=seconds
+        )
+    return tallies
+
+
+def main(faults):
+    tallies = trial(faults)
+    total = sum(tallies.values(), Counter())
+    print("| Simulated cause | Faults | Right cause | Angle advice without diagnosis | With it | Wanted |")
+    print("|---|---|---|---|---|---|")
+    for cause, tally in tallies.items():
+        wanted = "none" if cause in NOT_THE_FRAME else "all"
+        print(
+            f"| {TITLES[cause]} | {tally['faults']} | {tally['right']} | {tally['angle']} | {tally['given']} | {wanted} |"
+        )
+    print(f"| All | {faults} | {total['right']} ({total['right'] / faults:.1%}) | | | |")
+    healthy = [simulate(Cause.NONE, seed) for seed in range(faults // len(FAULTS))]
+    blamed = sum(diagnose(case.conveyor, case.section, case.trace, case.history).withholds for case in healthy)
+    print(f"\nHealthy belts blamed on a splice, loading or a transient: {blamed} of {len(healthy)}.")
+    print(f"One diagnosis takes {total['seconds'] / faults * 1000:.0f} ms.")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
