@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import math
 import re
 import zipfile
 from collections import Counter
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Protocol, TextIO
 
 import charset_normalizer
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from apps.common.engine.errors import InputError
 from apps.telemetry.engine.table.spelling import TIME_KINDS, Kind, kind_of
@@ -24,7 +25,9 @@ MAX_COLUMNS = 2_000
 MAX_LINE_CHARACTERS = 200_000
 HEAD_ROWS = 500
 
-_SEPARATORS = ("\t", ";", "|", ",", "\x1f", " ")  # \x1f never occurs, and so stands for a single column
+_ONE_COLUMN = "\x1f"  # a separator that never occurs
+_SEPARATORS = ("\t", ";", "|", ",", _ONE_COLUMN, " ")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Rows = tuple[Sequence[int], list[list[str]]]  # line numbers from 1, as an editor shows them, and the rows on them
@@ -59,9 +62,8 @@ class TextCells:
         self.progress = 0.0
         self.notes: list[str] = []
         whole_lines = re.match(rb"(?s).*[\r\n]\0?|.*", start)[0]  # type: ignore[index]
-        text = charset_normalizer.from_bytes(
-            whole_lines, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-        ).best()
+        decodings = charset_normalizer.from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=math.inf)
+        text = max(decodings, key=lambda decoding: decoding.multi_byte_usage, default=None)
         if text is None or "\0" in str(text).rstrip("\0"):
             raise InputError(f"{source}: not a table: save it as CSV in UTF-8, or as XLSX")
         self._encoding = text.encoding
@@ -117,6 +119,8 @@ def _holds_data(cell: str) -> bool:
 
 def _fitness(head: list[str], separator: str) -> tuple[int, bool]:
     """The right separator leaves the most digits in numbers and times. A row of names as wide breaks a tie."""
+    if separator == " " and sum(bool(re.search(r"[\t;|,]", line)) for line in head) > len(head) / 2:
+        return -1, False  # the space inside a date and time is no separator
     try:
         rows = [row[:50] for row in _reader(head, separator) if row]
     except csv.Error:
@@ -125,6 +129,8 @@ def _fitness(head: list[str], separator: str) -> tuple[int, bool]:
     if not data:
         return 0, any(len(row) > 1 for row in rows)
     width = Counter(map(len, data)).most_common(1)[0][0]
+    if width == 1 and separator != _ONE_COLUMN:
+        return -1, False
     digits = sum(sum(map(str.isdigit, cell)) for row in data for cell in row if _holds_data(cell))
     return digits, any(len(row) == width and not any(map(_holds_data, row)) for row in rows)
 
@@ -146,12 +152,13 @@ class SheetCells:
             if not names or (sheet and sheet not in names):
                 raise InputError(f"{source}: no sheet named {sheet!r}; it has {', '.join(names) or 'none'}")
             for name in [sheet] if sheet else names:
-                self._sheet = workbook.get_sheet_by_name(name)
+                self._sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
                 _, head = next(self.rows(100), ((), []))
-                if sum(sum(map(_holds_data, row)) > (self._sheet.width > 1) for row in head) > len(head) / 3:
+                data = sum(sum(map(_holds_data, row)) > (self._sheet.width > 1) for row in head)
+                if data > sum(map(any, head)) / 3:
                     break
             else:
-                self._sheet = workbook.get_sheet_by_name(sheet or names[0])
+                self._sheet = workbook.get_sheet_by_name(sheet or names[0], load_merged_cells=False)
         except (CalamineError, zipfile.BadZipFile) as error:
             raise InputError(f"{source}: not a workbook that can be read ({error})") from error
         others = [name for name in names if name != self._sheet.name]
@@ -160,7 +167,7 @@ class SheetCells:
     def rows(self, at_once: int) -> Iterator[Rows]:
         if self._sheet.end is None:
             return
-        cells, first = self._sheet.iter_rows(), 1
+        cells, first = self._sheet.iter_rows(preserve_errors=True), 1
         while rows := [list(map(_cell_text, row)) for row in islice(cells, at_once)]:
             self.progress = (first + len(rows) - 1) / (self._sheet.end[0] + 1)
             yield range(first, first + len(rows)), rows
@@ -201,4 +208,4 @@ def _cell_text(cell: object) -> str:
         return text + "0" if text[-4:-3] == "." and "e" not in text else text
     if isinstance(cell, datetime.timedelta):
         return str(cell.total_seconds())
-    return str(cell)
+    return cell.value if isinstance(cell, CellError) else str(cell)

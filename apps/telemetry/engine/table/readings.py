@@ -133,6 +133,8 @@ class ReadingStream:
         notes = list(self._file.cells.notes)
         for timezone in {reader.timezone for reader in self._times.values() if reader.used_timezone}:
             notes.append(f"Times without an offset were read as {timezone}.")
+        if wordy := [each.column.name for each in self._layout.values if each.column.kind == Kind.TEXT]:
+            notes.append(f"Words in {', '.join(wordy[:10])} were passed over.")
         if order := vars(self._file).get("date_order"):
             notes.append(f"Dates were read {DATE_ORDERS[order]}.")
         if any(reader.clock.unresolved for reader in self._times.values()):
