@@ -20,7 +20,7 @@ def would_advise_angle(case):
     return bool(warns) and advise(case.conveyor, case.section, envelope).frame is not None
 
 
-def trial(faults, first_seed=0):
+def trial(faults, first_seed=5000):
     tallies = {cause: Counter() for cause in FAULTS}
     for number in range(faults):
         case = simulate(FAULTS[number % len(FAULTS)], first_seed + number // len(FAULTS))

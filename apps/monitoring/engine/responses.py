@@ -51,20 +51,12 @@ def follow_load(conveyor: Conveyor, trace: Trace, values_mm: Floats, calm: Bools
 
 def speed_changes(conveyor: Conveyor, trace: Trace) -> Bools:
     """The readings taken while the speed changes, or just after."""
-    return _around_changes(trace, trace.speed_mps / conveyor.speed_mps, SPEED_CHANGE, RAMP_S)
+    return trace.around_changes(trace.speed_mps / conveyor.speed_mps, SPEED_CHANGE, RAMP_S)
 
 
 def _load_changes(conveyor: Conveyor, trace: Trace) -> Bools:
     """The belt takes seconds to answer a change of load, and those readings belong to neither load."""
-    return _around_changes(trace, trace.load_kg_m / conveyor.full_load_kg_m, 2 * _LOAD_STEP, _LOAD_ANSWER_S)
-
-
-def _around_changes(trace: Trace, values: Floats, change: float, within_s: float) -> Bools:
-    # Across a gap the earlier value is the last one before it, so a start after a stop counts too.
-    earlier = np.maximum(np.searchsorted(trace.time_s, trace.time_s - within_s, "right") - 1, 0)
-    changed_s = trace.time_s[np.abs(values - values[earlier]) > change]
-    ends, starts = (np.searchsorted(changed_s, trace.time_s + margin_s) for margin_s in (within_s / 2, -within_s / 2))
-    return ends > starts
+    return trace.around_changes(trace.load_kg_m / conveyor.full_load_kg_m, 2 * _LOAD_STEP, _LOAD_ANSWER_S)
 
 
 def follow_speed(conveyor: Conveyor, trace: Trace, rest_mm: Floats, changing: Bools, notable_mm: float) -> Finding:

@@ -42,6 +42,13 @@ class Trace:
         windows = sliding_window_view(np.pad(values, half, mode="reflect"), 2 * half + 1)[::stride, ::stride]
         return np.interp(np.arange(len(values)), np.arange(0, len(values), stride), np.median(windows, axis=1))
 
+    def around_changes(self, values: Floats, change: float, within_s: float) -> Bools:
+        """The readings near a change of the values by more than `change` within `within_s`."""
+        # Across a gap the earlier value is the last one before it, so a start after a stop counts too.
+        earlier = np.maximum(np.searchsorted(self.time_s, self.time_s - within_s, "right") - 1, 0)
+        changed_s = self.time_s[np.abs(values - values[earlier]) > change]
+        return changed_s.searchsorted(self.time_s + within_s / 2) > changed_s.searchsorted(self.time_s - within_s / 2)
+
 
 @dataclass(frozen=True)
 class History:
