@@ -61,9 +61,7 @@ def advice_ms(*, cached):
 
 
 def main(days=1000):
-    print(
-        "| Envelope | Load | Days | Did not settle | Adjustments, median and most | Worst drift, first to last setting |"
-    )
+    print("| Envelope | Load | Days | Did not settle | Adjustments: median, most | Worst drift, first to last |")
     print("|---|---|---|---|---|---|")
     for memory, load_known in ((SPELLS_A_DAY, True), (SPELLS_A_DAY, False), (1, False)):
         runs = [follow_advice(seed, load_known=load_known, memory_spells=memory) for seed in range(days)]

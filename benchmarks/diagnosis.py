@@ -40,9 +40,8 @@ def main(faults):
     print("|---|---|---|---|---|---|")
     for cause, tally in tallies.items():
         wanted = "none" if cause in NOT_THE_FRAME else "all"
-        print(
-            f"| {TITLES[cause]} | {tally['faults']} | {tally['right']} | {tally['angle']} | {tally['given']} | {wanted} |"
-        )
+        counts = " | ".join(str(tally[name]) for name in ("faults", "right", "angle", "given"))
+        print(f"| {TITLES[cause]} | {counts} | {wanted} |")
     print(f"| All | {faults} | {total['right']} ({total['right'] / faults:.1%}) | | | |")
     healthy = [simulate(Cause.NONE, seed) for seed in range(faults // len(FAULTS))]
     blamed = sum(diagnose(case.conveyor, case.section, case.trace, case.history).withholds for case in healthy)

@@ -109,7 +109,8 @@ def _conclude(
     if (chart := findings[Cause.LOAD_SWING].chart if Cause.LOAD_SWING in sizes_mm else None) is not None:
         inward_mm = np.array(chart.y_mm) * section.inward_sign
         if inward_mm[0] > 0 > inward_mm.min():
-            summary = f"The belt runs {inward_mm[0]:.0f} mm inward when light and {-inward_mm.min():.0f} mm outward when loaded."
+            light_mm, loaded_mm = inward_mm[0], -inward_mm.min()
+            summary = f"The belt runs {light_mm:.0f} mm inward when light and {loaded_mm:.0f} mm outward when loaded."
             return Diagnosis(Cause.LOAD_SWING, summary, findings)
     limit_mm = bounds.limit_right_mm if side > 0 else bounds.limit_left_mm
     if abs(worst_mm) < OFF_CENTRE_SHARE * limit_mm:

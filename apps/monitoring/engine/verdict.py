@@ -99,8 +99,8 @@ def judge(conveyor: Conveyor, section: Section, old: Frame, new: Frame, before: 
     gained_mm = _margin_mm(now_mm, bounds) - _margin_mm(was_mm, bounds)
     error_mm = float(np.hypot(was.error_mm, now.error_mm))
     if abs(gained_mm) > max(noticeable_mm, 2.5 * error_mm):
-        outcome = Outcome.BETTER if gained_mm > 0 else Outcome.WORSE
-        reason = f"At like load the belt runs {abs(gained_mm):.0f} mm {'further from' if gained_mm > 0 else 'nearer'} its limit."
+        outcome, way = (Outcome.BETTER, "further from") if gained_mm > 0 else (Outcome.WORSE, "nearer")
+        reason = f"At like load the belt runs {abs(gained_mm):.0f} mm {way} its limit."
     elif error_mm > noticeable_mm:
         outcome, reason = Outcome.NOT_ENOUGH_DATA, "The revolutions differ too much among themselves to tell yet."
     else:
