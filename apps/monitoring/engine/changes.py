@@ -72,7 +72,7 @@ def _judge(fit: _Fit, history: History, notable_mm: float, rival: _Fit | None, *
     shown = best and abs(fit.size_mm) >= max(notable_mm, _CLEAR_OF_NOISE * noise_mm)
     age_s = history.time_s[-1] - fit.since_s
     if not shown:
-        text = f"No {'steady growth' if grows else 'sudden step'} in {_span(np.ptp(history.time_s))}."
+        text = f"No {'steady growth' if grows else 'sudden step'} in {_span(float(np.ptp(history.time_s)))}."
     elif grows:
         text = f"The belt has crept {sideways(fit.size_mm)} over {_span(age_s)}."
     else:

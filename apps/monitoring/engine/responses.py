@@ -24,7 +24,7 @@ _LEVEL_WINDOW_S = 900
 def follow_load(conveyor: Conveyor, trace: Trace, values_mm: Floats, calm: Bools) -> tuple[Finding, Floats]:
     """How far the heavier loads run from the lightest, and that part of each reading. Not yet judged as shown."""
     share = trace.load_kg_m / conveyor.full_load_kg_m
-    nothing = np.zeros(len(trace))
+    nothing: Floats = np.zeros(len(trace))
     if np.isfinite(share).mean() < 0.5:
         return Finding(None, "The load is unknown: this conveyor has no feed readings."), nothing
     bins = np.rint(np.clip(np.nan_to_num(share), 0, 1.5) / _LOAD_STEP).astype(int)

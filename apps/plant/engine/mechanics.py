@@ -137,7 +137,7 @@ class _Balance:
         corners = cross_section.material_outline(curve.centre_m, self.reach_m, inward_m, self.elevation, self.trough)
         inner, outer = cross_section.wing_shares(corners, curve.surcharge)
         material = (1 - inner - outer, inner, outer)
-        belt_m = (curve.centre_m, curve.wing_m + inward_m, curve.wing_m - inward_m)
+        belt_m = (np.array(curve.centre_m), curve.wing_m + inward_m, curve.wing_m - inward_m)
         force: Floats = np.zeros(1)
         for share, length_m, per_weight, per_pull in zip(material, belt_m, self.per_weight, self.per_pull, strict=True):
             belt = length_m / curve.width_m

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,10 @@ from apps.common.engine.arrays import Floats
 from apps.plant.engine import mechanics
 from apps.plant.engine.description import Conveyor, Frame, Section
 from apps.plant.engine.levels import Levels, levels_at
+
+LIKE_LOAD_SHARE = 0.2  # of capacity
+
+Basis = Literal["measured", "other load", "model"]
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,40 @@ def what_ifs(
     conveyor: Conveyor, section: Section, extremes: Sequence[Extreme], shift_gain: float = 1.0
 ) -> list[WhatIf]:
     """One for each setting whose shift the model knows. `shift_gain` is measured shift over modelled shift."""
-    if not section.is_curve or not extremes:
+    if not section.is_curve:
         return []
     settings = section.settings
+    _, moved_mm = _moved_ends(conveyor, section, settings, extremes, shift_gain)
+    if not moved_mm.size:
+        return []
+    lefts, rights = moved_mm.min(axis=1).tolist(), moved_mm.max(axis=1).tolist()
+    options = zip(settings, lefts, rights, levels_at(conveyor, section, settings), strict=True)
+    return [WhatIf(*option) for option in options if not np.isnan(option[1])]
+
+
+def worst_at_load(
+    conveyor: Conveyor, section: Section, extremes: Sequence[Extreme], load_kg_m: float, shift_gain: float = 1.0
+) -> tuple[Floats, Basis]:
+    """For each setting of a curve, the furthest from the centre that the belt would have run at about this load."""
+    curve, settings = mechanics.curve_of(conveyor, section), section.settings
+    loads_kg_m, moved_mm = _moved_ends(conveyor, section, settings, extremes, shift_gain)
+    if not moved_mm.size:
+        return mechanics.drifts_mm(curve, settings, [load_kg_m])[:, 0], "model"
+    apart = np.abs(loads_kg_m - load_kg_m) / conveyor.full_load_kg_m
+    near = apart <= max(LIKE_LOAD_SHARE, apart.min())
+    moved_mm, seen = moved_mm[:, near], apart.min() <= LIKE_LOAD_SHARE
+    if not seen:
+        drifts_mm = mechanics.tabulated_mm(curve, settings, [load_kg_m, *loads_kg_m[near]])
+        moved_mm = moved_mm + drifts_mm[:, :1] - drifts_mm[:, 1:]
+    return moved_mm[np.arange(len(settings)), np.abs(moved_mm).argmax(axis=1)], "measured" if seen else "other load"
+
+
+def _moved_ends(
+    conveyor: Conveyor, section: Section, settings: tuple[Frame, ...], extremes: Sequence[Extreme], shift_gain: float
+) -> tuple[Floats, Floats]:
+    """The load of both ends of each extreme, and where each setting (rows) moves them (columns)."""
+    if not extremes:
+        return np.empty(0), np.empty(0)
     # Where load is unknown, the inward end is taken to be the empty belt and the outward end the loaded one.
     left_kg_m, right_kg_m = (conveyor.full_load_kg_m, 0.0)[:: section.inward_sign]
     loads = [left_kg_m if extreme.load_kg_m is None else extreme.load_kg_m for extreme in extremes]
@@ -55,17 +91,8 @@ def what_ifs(
     taken_at = [extreme.frame for extreme in extremes] * 2
     moved_mm = ends_mm + shift_gain * shifts_mm(mechanics.curve_of(conveyor, section), taken_at, settings, loads)
     # A reading that cannot be moved even to the present setting says nothing about any other.
-    moved_mm = moved_mm[:, np.isfinite(moved_mm[settings.index(section.frame)])]
-    if not moved_mm.size:
-        return []
-    lefts, rights = moved_mm.min(axis=1).tolist(), moved_mm.max(axis=1).tolist()
-    return [
-        WhatIf(frame, left_mm, right_mm, levels)
-        for frame, left_mm, right_mm, levels in zip(
-            settings, lefts, rights, levels_at(conveyor, section, settings), strict=True
-        )
-        if not np.isnan(left_mm)
-    ]
+    usable = np.isfinite(moved_mm[settings.index(section.frame)])
+    return np.array(loads)[usable], moved_mm[:, usable]
 
 
 def shifts_mm(
