@@ -1,0 +1,29 @@
+"""What an app reports to `monitoring`, which alone turns it into alarms."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Subject = Literal["section", "conveyor", "transfer", "sensor", "camera", "site"]
+Severity = Literal["warning", "critical", "unknown"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A condition that holds now. Severity `unknown` means that it cannot be judged: its alarm stays as it is."""
+
+    kind: str
+    subject_type: Subject
+    subject: str
+    severity: Severity
+    message: str = ""
+    advice: str = ""
+    conveyor: str = ""
+    sections: tuple[str, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)
+    picture: str = ""
+    on_delay_s: float = 0
+    off_delay_s: float = 30
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.subject

@@ -1,0 +1,42 @@
+"""A model field for passwords and keys that Beltsite must be able to read back."""
+
+import base64
+import logging
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from django import forms
+from django.db import models
+from django.utils.crypto import salted_hmac
+
+logger = logging.getLogger(__name__)
+
+CLEAR = "-"
+
+
+def _cipher() -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("secret-field", "key", algorithm="sha256").digest()))
+
+
+class SecretField(models.TextField):  # type: ignore[type-arg]
+    """Encrypted with the site's key, and never shown in a form. Leave it out of history and serializers."""
+
+    def from_db_value(self, value: str | None, *args: Any) -> str | None:
+        try:
+            return _cipher().decrypt(value).decode() if value else value
+        except InvalidToken:
+            logger.error("%s was stored under another secret key; enter it again", self)
+            return ""
+
+    def get_prep_value(self, value: Any) -> Any:
+        return _cipher().encrypt(value.encode()).decode() if value else value
+
+    def formfield(self, *args: Any, **kwargs: Any) -> Any:
+        hint = f"Never shown again. Leave empty to keep the stored one, or type {CLEAR} to remove it."
+        widget = forms.PasswordInput(attrs={"autocomplete": "new-password", "class": "vTextField"})
+        options = {"widget": widget, "required": False, "strip": False, "max_length": 8000}
+        return super().formfield(*args, **{**kwargs, **options, "help_text": f"{self.help_text} {hint}".strip()})
+
+    def save_form_data(self, instance: models.Model, data: str) -> None:
+        if data:
+            setattr(instance, self.name, "" if data == CLEAR else data)

@@ -1,0 +1,29 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+from apps.common.faults import refusal
+
+
+class RequestLimitMiddleware:
+    """Refuses, before reading it, a request that is too large or that PostgreSQL could not store."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return refusal(request, 400, "The address holds a null character.")
+        if "chunked" in request.headers.get("Transfer-Encoding", ""):
+            return refusal(request, 411, "Send a Content-Length header, not a chunked body.")
+        return self.get_response(request)
+
+    def process_view(self, request: HttpRequest, *args: Any) -> HttpResponse | None:
+        match = request.resolver_match
+        is_upload = request.content_type == "multipart/form-data" and match is not None and match.url_name != "login"
+        limit = settings.MAX_UPLOAD_BYTES if is_upload else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if int(request.META.get("CONTENT_LENGTH") or 0) > limit:
+            return refusal(request, 413, f"The request is larger than the limit of {limit // 1_000_000:,} MB.")
+        return None

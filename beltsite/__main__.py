@@ -1,0 +1,3 @@
+from beltsite.console import main
+
+main()

@@ -1,0 +1,72 @@
+"""The processes that make up a site. `beltsite serve PART` runs one, and `beltsite up` runs them all."""
+
+import argparse
+import os
+import sys
+from dataclasses import dataclass
+
+MAX_SOCKET_MESSAGE_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Worker:
+    queues: str
+    threads: int = 1
+    niceness: int = 0
+
+
+# Separate processes and priorities keep training and imports from ever delaying a warning.
+WORKERS = {
+    "live": Worker("live"),
+    "errands": Worker("outbox,upkeep", threads=32, niceness=2),
+    "streams": Worker("streams", threads=128, niceness=2),
+    "jobs": Worker("jobs", threads=2, niceness=15),
+    "training": Worker("training", niceness=19),
+}
+PARTS = ("web", "scheduler", *WORKERS)
+
+
+def add_address_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: this machine only)")
+    parser.add_argument("--port", type=int, default=8000, help="port to listen on (default: 8000)")
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser("beltsite serve", description="Run one part of a site in the foreground.")
+    parser.add_argument("part", choices=PARTS)
+    add_address_options(parser)
+    options = parser.parse_args(arguments)
+    if options.part == "web":
+        _serve_web(options.host, options.port)
+    elif options.part == "scheduler":
+        _run_celery("beat", "--scheduler=apps.jobs.scheduler:SteadyScheduler")
+    else:
+        worker = WORKERS[options.part]
+        os.nice(worker.niceness)
+        _run_celery(
+            *("worker", f"--queues={worker.queues}", f"--hostname={options.part}-{os.getpid()}@%h"),
+            *(f"--pool={'threads' if worker.threads > 1 else 'solo'}", f"--concurrency={worker.threads}"),
+            *("--without-gossip", "--without-mingle", "--without-heartbeat"),
+        )
+
+
+def _serve_web(host: str, port: int) -> None:
+    import uvicorn
+
+    uvicorn.run(
+        "beltsite.asgi:application",
+        host=host,
+        port=port,
+        lifespan="off",
+        log_level="warning",
+        server_header=False,
+        timeout_graceful_shutdown=1,
+        ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
+        ws_per_message_deflate=False,  # would compress each push once for every browser
+    )
+
+
+def _run_celery(*arguments: str) -> None:
+    from beltsite.celery import app
+
+    sys.exit(app.start(["--quiet", *arguments]))

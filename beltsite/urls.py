@@ -1,0 +1,26 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from apps.monitoring.views import healthz
+
+admin.autodiscover()
+admin.site.site_header = admin.site.site_title = "Beltsite admin"
+admin.site.index_title = "Set up the site"
+
+API_APPS = ("jobs", "plant", "telemetry", "vision", "flow", "forecasting", "alarms", "monitoring")
+
+urlpatterns = [
+    path("healthz", healthz),
+    path("", include("apps.accounts.urls")),
+    path("admin/login/", RedirectView.as_view(pattern_name="login", query_string=True)),
+    path("admin/", admin.site.urls),
+    path("api/v1/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-reference"),
+    path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
+    *(path("api/v1/", include(f"apps.{app}.api")) for app in API_APPS),
+    path("", include("apps.dashboard.urls")),
+]
+
+handler404 = "apps.common.faults.not_found"
+handler500 = "apps.common.faults.server_fault"

@@ -1,0 +1,98 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from beltsite.datadir import DataDir
+from beltsite.launcher.servers import start_servers
+from beltsite.launcher.supervisor import Supervisor
+from tests import browsers, plants
+from tests.running_site import RunningSite
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def servers():
+    """A real PostgreSQL and Valkey."""
+    data = DataDir.chosen()
+    supervisor = Supervisor(data.path / "processes.json")
+    try:
+        start_servers(supervisor, data)
+        yield
+    finally:
+        supervisor.stop()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(servers):
+    """pytest-django asks for this before it creates the test database."""
+
+
+@pytest.fixture(autouse=True)
+def own_media(settings, tmp_path_factory, request):
+    if {"db", "transactional_db", "_django_db_helper"} & set(request.fixturenames):
+        settings.MEDIA_ROOT = tmp_path_factory.mktemp("media")
+
+
+@pytest.fixture
+def test_bed(db):
+    return plants.load(plants.curve_plant())
+
+
+@pytest.fixture
+def api_as(db):
+    """`api_as("viewer")` is an API client with a token of that role."""
+    from rest_framework.test import APIClient
+
+    from apps.accounts import tokens
+
+    return lambda role: APIClient(headers={"Authorization": f"Bearer {tokens.issue(role, role)[1]}"})
+
+
+@pytest.fixture
+def client_as(db):
+    """`client_as("viewer")` is a client signed in as a person of that role."""
+    from django.test import Client
+
+    from apps.accounts.models import User
+
+    def signed_in(role):
+        client = Client()
+        user, _ = User.objects.get_or_create(username=role, role=role)
+        client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return signed_in
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """One real site that tests share, each with plant codes of its own."""
+    with RunningSite(tmp_path_factory.mktemp("site")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not browsers.find_chromium():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on the PATH or in $CHROMIUM")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield browsers.launch(playwright)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test on a script error, or on a breach of the content security policy."""
+    context = browser.new_context(viewport={"width": 1440, "height": 900})
+    context.set_default_timeout(60_000)
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    yield page
+    context.close()
+    assert not faults

@@ -1,0 +1,24 @@
+"""The product's settings, in a temporary data folder whose servers start when a test first needs them."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from beltsite.datadir import DataDir, home
+
+for _name in [name for name in os.environ if name.startswith("BELTSITE_") or name in ("DATABASE_URL", "REDIS_URL")]:
+    del os.environ[_name]
+os.environ["BELTSITE_PROGRAMS_DIR"] = str(home() / "programs")
+os.environ["BELTSITE_DATA_DIR"] = tempfile.mkdtemp(prefix="beltsite-test-")
+# Playwright runs an event loop in the thread that the tests query from.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+atexit.register(shutil.rmtree, Path(os.environ["BELTSITE_DATA_DIR"]), ignore_errors=True)
+DataDir.chosen().create()
+DataDir.chosen().choose_addresses()
+
+from beltsite.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True
