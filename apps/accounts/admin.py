@@ -1,0 +1,66 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from apps.accounts import tokens
+from apps.accounts.models import Role, Token, User
+
+admin.site.unregister(Group)
+
+
+@admin.register(User)
+class UserAdmin(auth_admin.UserAdmin):  # type: ignore[type-arg]
+    list_display = ["username", "role", "is_wall_display", "is_active", "last_login"]
+    list_filter = ["role", "is_active"]
+    search_fields = ["username", "email"]
+    filter_horizontal = []
+    fieldsets = [(None, {"fields": ["username", "password", "email", "role", "is_wall_display", "is_active"]})]
+    add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "role", "is_wall_display"]})]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return User.objects.filter(token=None)
+
+    def formfield_for_choice_field(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        # A device cannot read, so it has no business signing in.
+        kwargs["choices"] = [choice for choice in Role.choices if choice[0] != Role.DEVICE]
+        return super().formfield_for_choice_field(db_field, request, **kwargs)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # Deleting a user would erase their name from the change history.
+        return False
+
+
+class NewTokenForm(forms.ModelForm):  # type: ignore[type-arg]
+    role = forms.ChoiceField(choices=Role.choices)
+
+
+@admin.register(Token)
+class TokenAdmin(admin.ModelAdmin[Token]):
+    form = NewTokenForm
+    list_display = ["name", "user__role", "created_at", "last_used_at", "revoked_at"]
+    list_display_links = None
+    list_select_related = ["user"]
+    actions = ["revoke"]
+
+    def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
+        token, secret = tokens.issue(" ".join(obj.name.split()), form.cleaned_data["role"])
+        obj.pk = token.pk
+        messages.warning(request, format_html("Copy the token now. It is not shown again: <code>{}</code>", secret))
+
+    @admin.action(description="Revoke the selected tokens")
+    def revoke(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:
+        for token in queryset.filter(revoked_at=None):
+            self.log_change(request, token, "Revoked.")
+        self.message_user(request, f"Revoked {tokens.revoke(queryset)}.")
+
+    def has_change_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
+        return False

@@ -1,0 +1,92 @@
+from typing import Any
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db import models
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer", "Viewer: sees everything, changes nothing"
+    DEVICE = "device", "Device: only sends readings and pictures"
+    SUPERVISOR = "supervisor", "Supervisor: also handles alarms and records adjustments"
+    ADMIN = "admin", "Admin: also configures the site"
+
+
+_GRANTS: dict[str, set[str]] = {
+    Role.VIEWER: {Role.VIEWER},
+    Role.DEVICE: {Role.DEVICE},
+    Role.SUPERVISOR: {Role.VIEWER, Role.DEVICE, Role.SUPERVISOR},
+    Role.ADMIN: set(Role.values),
+}
+
+
+class UserManager(BaseUserManager["User"]):
+    def create_user(self, username: str, password: str | None = None, **fields: Any) -> "User":
+        user = self.model(username=username, **fields)
+        user.set_password(password)
+        user.save()
+        return user
+
+    def create_superuser(self, username: str, password: str | None = None, **fields: Any) -> "User":
+        return self.create_user(username, password, role=Role.ADMIN, **fields)
+
+
+class User(AbstractBaseUser):
+    """A person, or the program behind a token. The role alone decides what either may do."""
+
+    username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
+    email = models.EmailField(blank=True)
+    role = models.CharField(max_length=12, choices=Role, default=Role.VIEWER)
+    is_active = models.BooleanField("active", default=True, help_text="Untick to take access away and keep the record.")
+    is_wall_display = models.BooleanField(
+        "wall display", default=False, help_text="Stays signed in, and opens on the wall page. Only for a viewer."
+    )
+
+    objects = UserManager()
+
+    USERNAME_FIELD = "username"
+
+    class Meta:
+        ordering = ["username"]
+        constraints = [
+            models.CheckConstraint(name="user_role_known", condition=models.Q(role__in=Role.values)),
+            models.CheckConstraint(
+                name="wall_display_only_views",
+                condition=models.Q(is_wall_display=False) | models.Q(role=Role.VIEWER),
+                violation_error_message="A wall display must be a viewer.",
+            ),
+        ]
+
+    def can(self, role: str) -> bool:
+        return self.is_active and role in _GRANTS[self.role]
+
+    @property
+    def is_supervisor(self) -> bool:
+        return self.can(Role.SUPERVISOR)
+
+    @property
+    def is_staff(self) -> bool:
+        return self.can(Role.ADMIN)
+
+    def has_perm(self, perm: str, obj: Any = None) -> bool:
+        return self.is_staff
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.is_staff
+
+
+class Token(models.Model):
+    """Only a digest is kept. Each token has a user of its own, so that records can say which program acted."""
+
+    name = models.CharField(max_length=100, help_text="The program or device that uses it.")
+    user = models.OneToOneField(User, models.CASCADE, editable=False)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        verbose_name = "API token"
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,46 @@
+"""Issuing, checking and revoking API tokens."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.accounts.models import Token, User
+from apps.common.engine.errors import InputError
+
+# Writing on every request would double the cost of a small one.
+LAST_USED_PRECISION = timedelta(minutes=1)
+
+
+@transaction.atomic
+def issue(name: str, role: str) -> tuple[Token, str]:
+    """The new token, and its secret, which cannot be recovered later."""
+    name = name.strip()
+    if not (0 < len(name) <= 100 and name.isprintable()):
+        raise InputError("a token's name must be 1 to 100 printable characters")
+    secret = "bs_" + secrets.token_urlsafe(32)
+    digest = _digest(secret)
+    user = User.objects.create_user(f"{name} (token {digest[:6]})", role=role)
+    return Token.objects.create(name=name, user=user, digest=digest), secret
+
+
+def holder_of(secret: str) -> User | None:
+    token = Token.objects.select_related("user").filter(digest=_digest(secret), revoked_at=None).first()
+    if token is None:
+        return None
+    now = timezone.now()
+    if token.last_used_at is None or now - token.last_used_at > LAST_USED_PRECISION:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return token.user
+
+
+def revoke(tokens: QuerySet[Token]) -> int:
+    return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+
+
+def _digest(secret: str) -> str:
+    # A fast hash is enough for 256 random bits.
+    return hashlib.sha256(secret.encode()).hexdigest()
