@@ -14,6 +14,7 @@ from apps.common.engine.errors import InputError
 
 CODE_PATTERN = r"^\w[\w.:-]*$"
 LIMIT_SHARE_OF_WIDTH = 0.05  # GB/T 10595
+UNITS = {"deviation": "mm", "speed": "m/s", "feed": "t/h", "outflow": "t/h"}
 SHARE_TOLERANCE = 1e-3  # lets three equal shares be typed as 0.333
 
 
@@ -114,10 +115,7 @@ class Conveyor(Document):
         if self.loop_length_m is not None and self.loop_length_m < self.length_m:
             raise InputError("loop_length_m is the whole belt, out and back, so it cannot be under length_m")
         for section in self.sections:
-            if section.position_m > self.length_m:
-                raise InputError(f"section {section.code} lies beyond the conveyor's {self.length_m:g} m")
-            if (section.centre_roll_mm or 0) >= self.belt_width_mm:
-                raise InputError(f"the centre roll of section {section.code} must be shorter than the belt is wide")
+            check_fit(section.code, section.position_m, section.centre_roll_mm, self.length_m, self.belt_width_mm)
         return self
 
     @property
@@ -146,6 +144,11 @@ class Sensor(Document):
         if getattr(self, owner) is None or getattr(self, other) is not None:
             raise InputError(f"a {self.kind} sensor belongs to a {owner}, and to no {other}")
         return self
+
+    @property
+    def stale_s(self) -> float:
+        """The age at which a reading no longer says anything about now."""
+        return max(10, 3 * self.period_s)
 
 
 class Plant(Document):
@@ -182,6 +185,10 @@ class Plant(Document):
         return {section.code: (conveyor, section) for conveyor in self.conveyors for section in conveyor.sections}
 
     @cached_property
+    def sensor_by_code(self) -> dict[str, Sensor]:
+        return {sensor.code: sensor for sensor in self.sensors}
+
+    @cached_property
     def _sensor_by_place(self) -> dict[tuple[str, str | None], Sensor]:
         return {(sensor.kind, sensor.section or sensor.conveyor): sensor for sensor in self.sensors}
 
@@ -197,9 +204,17 @@ def read_plant(path: Path) -> Plant:
     return read_document(path, PLANT)
 
 
+def check_fit(code: str, position_m: float, centre_roll_mm: float | None, length_m: float, width_mm: float) -> None:
+    """Refuses a section that does not fit its conveyor."""
+    if position_m > length_m:
+        raise InputError(f"section {code} lies beyond the conveyor's {length_m:g} m")
+    if (centre_roll_mm or 0) >= width_mm:
+        raise InputError(f"the centre roll of section {code} must be shorter than the belt is wide")
+
+
 def flow_order(codes: Iterable[str], transfers: Iterable[Transfer]) -> list[str]:
     """Conveyor codes, each after all that feed it. Refuses a loop, and shares that do not add up to 1."""
-    sorter: TopologicalSorter[str] = TopologicalSorter({code: () for code in codes})
+    sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(codes, ()))
     totals: dict[str, float] = defaultdict(float)
     for transfer in transfers:
         sorter.add(transfer.target, transfer.source)

@@ -1,0 +1,167 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.html import format_html
+from simple_history.admin import SimpleHistoryAdmin
+
+from apps.common.admin import ReadOnlyAdmin, SingleRowAdmin
+from apps.plant import forms
+from apps.plant.current import current_plant
+from apps.plant.engine.levels import levels
+from apps.plant.engine.ranges import range_rows
+from apps.plant.models import Conveyor, FrameSetting, Range, Section, Sensor, Site, Transfer
+
+
+@admin.register(Site)
+class SiteAdmin(SingleRowAdmin, SimpleHistoryAdmin):
+    form = forms.SiteForm
+
+
+class SectionInline(ReadOnlyAdmin, admin.TabularInline[Section, Conveyor]):
+    model = Section
+    fields = ["code", "name", "position_m", "turns", "radius_m"]
+    show_change_link = True
+
+
+class ConveyorSensorInline(admin.TabularInline[Sensor, Conveyor]):
+    model = Sensor
+    fields = ["code", "kind", "name", "period_s"]
+    extra = 0
+
+    def formfield_for_choice_field(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        kwargs["choices"] = [("", "---------"), *Sensor.Kind.choices[1:]]
+        return super().formfield_for_choice_field(db_field, request, **kwargs)
+
+
+class TransferInline(admin.TabularInline[Transfer, Conveyor]):
+    model = Transfer
+    fk_name = "source"
+    formset = forms.TransferFormSet
+    verbose_name_plural = "transfers from its head"
+    autocomplete_fields = ["target"]
+    extra = 0
+
+
+@admin.register(Conveyor)
+class ConveyorAdmin(SimpleHistoryAdmin):
+    form = forms.ConveyorForm
+    list_display = ["code", "name", "length_m", "belt_width_mm", "speed_mps", "capacity_tph", "section_count"]
+    search_fields = ["code", "name", "asset_number"]
+    readonly_fields = ["add_section"]
+    inlines = [SectionInline, ConveyorSensorInline, TransferInline]
+    fieldsets = [
+        (None, {"fields": ["code", "name", "asset_number"]}),
+        ("Belt", {"fields": ["length_m", "loop_length_m", "belt_width_mm", "belt_mass_kg_m", "speed_mps"]}),
+        ("Material", {"fields": ["capacity_tph", "bulk_density_t_m3", "surcharge_deg"]}),
+        (None, {"fields": ["add_section"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Conveyor]:
+        return Conveyor.objects.annotate(section_count=Count("sections")).order_by("code")
+
+    @admin.display(description="sections", ordering="section_count")
+    def section_count(self, conveyor: Any) -> int:
+        return conveyor.section_count
+
+    @admin.display(description="sections")
+    def add_section(self, conveyor: Conveyor) -> str:
+        if not conveyor.pk:
+            return "Save the conveyor, then add the sections to watch."
+        url = reverse("admin:plant_section_add", query={"conveyor": conveyor.pk})
+        return format_html('<a class="addlink" href="{}">Add a section</a>', url)
+
+
+class FrameSettingInline(admin.TabularInline[FrameSetting, Section]):
+    model = FrameSetting
+    form = forms.FrameSettingForm
+    fields = ["elevation_deg", "trough_deg", "tilt_deg", "set_at", "set_by", "note"]
+    readonly_fields = ["set_by"]
+    verbose_name_plural = "frame settings (add a row for each adjustment; the last is the present one)"
+    extra = 0
+
+    def get_min_num(self, request: HttpRequest, obj: Section | None = None, **kwargs: Any) -> int:
+        return 1
+
+
+class RangeInline(admin.TabularInline[Range, Section]):
+    model = Range
+    verbose_name_plural = "own table of ranges (settings left out are computed)"
+    classes = ["collapse"]
+    extra = 0
+
+
+class DeviationSensorInline(admin.TabularInline[Sensor, Section]):
+    model = Sensor
+    fields = ["code", "name", "period_s"]
+    verbose_name = "deviation sensor (made for you if left empty)"
+
+
+@admin.register(Section)
+class SectionAdmin(SimpleHistoryAdmin):
+    form = forms.SectionForm
+    list_display = ["code", "name", "conveyor", "position_m", "turns", "radius_m", "sensor"]
+    list_select_related = ["conveyor", "sensor"]
+    list_filter = ["turns"]
+    ordering = ["conveyor", "position_m"]
+    search_fields = ["code", "name", "asset_number", "conveyor__code"]
+    autocomplete_fields = ["conveyor"]
+    readonly_fields = ["correctable_ranges"]
+    inlines = [FrameSettingInline, DeviationSensorInline, RangeInline]
+    fieldsets = [
+        (None, {"fields": ["conveyor", "code", "name", "asset_number", "position_m"]}),
+        ("Curve", {"fields": ["turns", "radius_m", "tension_kn"]}),
+        ("Idlers", {"fields": ["idler_spacing_m", "centre_roll_mm", "wing_roll_mm", "idler_diameter_mm", "friction"]}),
+        ("Frame", {"fields": ["elevations_deg", "troughs_deg", "correctable_ranges"]}),
+        ("Warnings", {"fields": ["limit_left_mm", "limit_right_mm", "horizon_s"]}),
+    ]
+
+    def correctable_ranges(self, row: Section) -> str:
+        found = current_plant().plant.section_by_code.get(row.code)
+        if found is None or not found[1].is_curve:
+            return "Shown for a curve, once it is saved."
+        context = {"rows": range_rows(*found), "present": found[1].frame, "levels": levels(*found)}
+        return render_to_string("admin/plant/ranges.html", context)
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        if formset.model is FrameSetting:
+            for entry in formset.forms:
+                entry.instance.set_by = entry.instance.set_by or str(request.user)
+        super().save_formset(request, form, formset, change)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        section, code = form.instance, f"{form.instance.code[:54]}-deviation"
+        if not Sensor.objects.filter(section=section).exists():
+            Sensor.objects.get_or_create(code=code, defaults={"section": section})
+
+
+@admin.register(Sensor)
+class SensorAdmin(SimpleHistoryAdmin):
+    list_display = ["code", "name", "kind", "section", "conveyor", "period_s"]
+    list_select_related = ["section", "conveyor"]
+    list_filter = ["kind"]
+    search_fields = ["code", "name"]
+    autocomplete_fields = ["section", "conveyor"]
+
+
+@admin.register(Transfer)
+class TransferAdmin(SimpleHistoryAdmin):
+    """An overview. Transfers are edited on their conveyor's page, where all of its shares are checked together."""
+
+    list_display = ["source", "target", "share", "capacity_tph"]
+    list_select_related = ["source", "target"]
+    actions = None
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        transfer = self.get_object(request, object_id)
+        if transfer is None:
+            return redirect("admin:plant_transfer_changelist")
+        return redirect("admin:plant_conveyor_change", transfer.source_id)

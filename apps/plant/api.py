@@ -1,0 +1,123 @@
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, routers, serializers, views, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.common.api import page_of
+from apps.plant.adjustments import record_adjustment
+from apps.plant.current import current_plant
+from apps.plant.engine.ranges import range_rows
+from apps.plant.loading import dump_plant
+from apps.plant.models import Conveyor, FrameSetting, Section, Sensor
+
+
+class PlantView(views.APIView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request) -> Response:
+        """The whole plant, as a plant file."""
+        return Response(dump_plant())
+
+
+class ConveyorSerializer(serializers.ModelSerializer[Conveyor]):
+    class Meta:
+        model = Conveyor
+        exclude = ["id"]
+
+
+class SectionSerializer(serializers.ModelSerializer[Section]):
+    conveyor = serializers.CharField(source="conveyor.code")
+
+    class Meta:
+        model = Section
+        exclude = ["id"]
+
+
+class SensorSerializer(serializers.ModelSerializer[Sensor]):
+    section = serializers.CharField(source="section.code", allow_null=True)
+    conveyor = serializers.CharField(source="conveyor.code", allow_null=True)
+
+    class Meta:
+        model = Sensor
+        fields = ["code", "name", "kind", "unit", "section", "conveyor", "period_s"]
+
+
+class ByCode(viewsets.ReadOnlyModelViewSet[Any]):
+    lookup_field = ordering = "code"
+    lookup_value_regex = "[^/]+"
+
+
+class ConveyorViewSet(ByCode):
+    queryset = Conveyor.objects.all()
+    serializer_class = ConveyorSerializer
+
+
+class SectionViewSet(ByCode):
+    queryset = Section.objects.select_related("conveyor")
+    serializer_class = SectionSerializer
+
+
+class SensorViewSet(ByCode):
+    queryset = Sensor.objects.select_related("section", "conveyor")
+    serializer_class = SensorSerializer
+    filterset_fields = ["kind"]
+
+
+class RangeSerializer(serializers.Serializer[Any]):
+    trough_deg = serializers.FloatField(source="frame.trough_deg")
+    elevation_deg = serializers.FloatField(source="frame.elevation_deg")
+    empty_mm = serializers.FloatField(source="empty.deviation_mm", allow_null=True)
+    loaded_mm = serializers.FloatField(source="loaded.deviation_mm", allow_null=True)
+    range_mm = serializers.FloatField(allow_null=True)
+    note = serializers.CharField()
+
+
+class RangesView(views.APIView):
+    @extend_schema(responses=page_of(RangeSerializer))
+    def get(self, request: Request, code: str) -> Response:
+        """The correctable range of each setting that the section's frame has."""
+        generics.get_object_or_404(Section, code=code)
+        rows = range_rows(*current_plant().plant.section_by_code[code])
+        return Response({"next": None, "results": RangeSerializer(rows, many=True).data})
+
+
+class FrameSettingSerializer(serializers.ModelSerializer[FrameSetting]):
+    class Meta:
+        model = FrameSetting
+        fields = ["id", "elevation_deg", "trough_deg", "tilt_deg", "set_at", "set_by", "note"]
+        extra_kwargs = {
+            "elevation_deg": {"min_value": -20, "max_value": 20},
+            "trough_deg": {"min_value": 0, "max_value": 70},
+            "tilt_deg": {"min_value": -10, "max_value": 10},
+        }
+
+
+class AdjustmentsView(generics.ListCreateAPIView[FrameSetting]):
+    """The history of a section's frame, newest first. Post to record an adjustment."""
+
+    serializer_class = FrameSettingSerializer
+    queryset = FrameSetting.objects.none()
+
+    def get_queryset(self) -> Any:
+        return self._section().frame_settings.all()
+
+    def perform_create(self, serializer: Any) -> None:
+        serializer.instance = record_adjustment(self._section(), by=str(self.request.user), **serializer.validated_data)
+
+    def _section(self) -> Section:
+        return generics.get_object_or_404(Section, code=self.kwargs["code"])
+
+
+router = routers.SimpleRouter()
+router.register("conveyors", ConveyorViewSet)
+router.register("sections", SectionViewSet)
+router.register("sensors", SensorViewSet)
+urlpatterns = [
+    path("plant/", PlantView.as_view()),
+    path("sections/<str:code>/ranges/", RangesView.as_view()),
+    path("sections/<str:code>/adjustments/", AdjustmentsView.as_view()),
+    *router.urls,
+]

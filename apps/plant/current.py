@@ -1,0 +1,90 @@
+"""The stored plant as a description, cached in each process until the plant changes."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db import connection
+
+from apps.common.engine.documents import Document
+from apps.plant import models
+from apps.plant.engine import description
+
+D = TypeVar("D", bound=Document)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredPlant:
+    """Ids are by code. A new object means that the plant has changed, so it can key a cache."""
+
+    revision: UUID | None
+    plant: description.Plant
+    conveyor_ids: dict[str, int]
+    section_ids: dict[str, int]
+    sensor_ids: dict[str, int]
+    frame_settings: dict[str, models.FrameSetting]
+
+    def sensor_id(self, kind: str, code: str) -> int | None:
+        sensor = self.plant.sensor(kind, code)
+        return self.sensor_ids[sensor.code] if sensor else None
+
+
+_cached: StoredPlant | None = None
+
+
+def current_plant() -> StoredPlant:
+    global _cached
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT token FROM plant_revision")
+        (revision,) = cursor.fetchone() or (None,)
+    plant = _cached
+    if plant is None or plant.revision != revision:
+        plant = _cached = _read(revision)
+    return plant
+
+
+def describe(shape: type[D], row: Any, **given: Any) -> D:
+    """A row's fields as a description. It is not validated, so that no edit can stop the live cycle."""
+    values = {name: given[name] if name in given else getattr(row, name) for name in shape.model_fields}
+    return shape.model_construct(**{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
+
+
+def _read(revision: UUID | None) -> StoredPlant:
+    ranges, sections = defaultdict(list), defaultdict(list)
+    for entry in models.Range.objects.all():
+        ranges[entry.section_id].append(describe(description.Range, entry))
+    latest = models.FrameSetting.objects.order_by("section_id", "-set_at", "-id").distinct("section_id")
+    settings = {setting.section_id: setting for setting in latest}
+    conveyors = {row.pk: row for row in models.Conveyor.objects.all()}
+    # Rows added between these queries are left out: the revision has changed, so the next call reads them.
+    section_rows = {row.pk: row for row in models.Section.objects.filter(conveyor__in=conveyors)}
+    for pk, row in section_rows.items():
+        frame = describe(description.Frame, settings[pk]) if pk in settings else description.Frame()
+        sections[row.conveyor_id].append(describe(description.Section, row, frame=frame, ranges=ranges[pk]))
+    sensors = [
+        sensor
+        for sensor in models.Sensor.objects.select_related("section", "conveyor")
+        if sensor.section_id in section_rows or sensor.conveyor_id in conveyors
+    ]
+    plant = description.Plant.model_construct(
+        conveyors=tuple(describe(description.Conveyor, row, sections=sections[pk]) for pk, row in conveyors.items()),
+        transfers=tuple(
+            describe(description.Transfer, t, source=conveyors[t.source_id].code, target=conveyors[t.target_id].code)
+            for t in models.Transfer.objects.filter(source__in=conveyors, target__in=conveyors)
+        ),
+        sensors=tuple(
+            describe(
+                description.Sensor, s, section=s.section and s.section.code, conveyor=s.conveyor and s.conveyor.code
+            )
+            for s in sensors
+        ),
+    )
+    return StoredPlant(
+        revision,
+        plant,
+        conveyor_ids={row.code: pk for pk, row in conveyors.items()},
+        section_ids={row.code: pk for pk, row in section_rows.items()},
+        sensor_ids={sensor.code: sensor.pk for sensor in sensors},
+        frame_settings={row.code: settings[pk] for pk, row in section_rows.items() if pk in settings},
+    )

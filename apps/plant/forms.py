@@ -1,0 +1,71 @@
+"""Admin forms, for the rules that span several rows."""
+
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
+from django.utils import timezone
+
+from apps.common.engine.errors import InputError
+from apps.plant.current import current_plant
+from apps.plant.engine import description
+from apps.plant.models import Conveyor, FrameSetting, Section, Site
+
+
+class SiteForm(forms.ModelForm[Site]):
+    time_zone = forms.ChoiceField(
+        choices=lambda: [(name, name) for name in sorted(available_timezones())],
+        help_text="Pages and reports show times in this zone.",
+    )
+
+
+class ConveyorForm(forms.ModelForm[Conveyor]):
+    def clean(self) -> None:
+        super().clean()
+        if self.instance.pk and not self.errors:
+            for section in self.instance.sections.all():
+                _check_fit(section, self.cleaned_data["length_m"], self.cleaned_data["belt_width_mm"])
+
+
+class SectionForm(forms.ModelForm[Section]):
+    def clean(self) -> None:
+        super().clean()
+        if not self.errors:
+            conveyor = self.cleaned_data["conveyor"]
+            _check_fit(Section(**self.cleaned_data), conveyor.length_m, conveyor.belt_width_mm)
+
+
+def _check_fit(section: Section, length_m: float, belt_width_mm: float) -> None:
+    try:
+        description.check_fit(section.code, section.position_m, section.centre_roll_mm, length_m, belt_width_mm)
+    except InputError as error:
+        raise _shown(error) from error
+
+
+class FrameSettingForm(forms.ModelForm[FrameSetting]):
+    def clean_set_at(self) -> Any:
+        if self.cleaned_data["set_at"] > timezone.now():
+            raise forms.ValidationError("Record a setting once it has been made, not ahead of time.")
+        return self.cleaned_data["set_at"]
+
+
+class TransferFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        super().clean()
+        if any(self.errors):
+            return
+        stored = current_plant()
+        code = next((code for code, pk in stored.conveyor_ids.items() if pk == self.instance.pk), self.instance.code)
+        transfers = [transfer for transfer in stored.plant.transfers if transfer.source != code]
+        for row in (form.cleaned_data for form in self.forms):
+            if row and not row["DELETE"]:
+                fields = {"source": code, "target": row["target"].code, "share": row["share"]}
+                transfers.append(description.Transfer.model_construct(**fields))
+        try:
+            description.flow_order(stored.conveyor_ids, transfers)
+        except InputError as error:
+            raise _shown(error) from error
+
+
+def _shown(error: InputError) -> forms.ValidationError:
+    return forms.ValidationError(f"{str(error)[0].upper()}{str(error)[1:]}.")

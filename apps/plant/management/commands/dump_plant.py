@@ -1,0 +1,12 @@
+import json
+from typing import Any
+
+from apps.common import commands
+from apps.plant.loading import dump_plant
+
+
+class Command(commands.Command):
+    help = "Print the plant as a plant file."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.stdout.write(json.dumps(dump_plant(), indent=2))
