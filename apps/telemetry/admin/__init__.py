@@ -1,0 +1,1 @@
+from apps.telemetry.admin import connections, history  # noqa: F401

@@ -1,0 +1,3 @@
+from apps.telemetry.api import history, readings
+
+urlpatterns = [*readings.urlpatterns, *history.urlpatterns]

@@ -1,0 +1,68 @@
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, serializers, views
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from apps.accounts.models import Role
+from apps.common.api import OffsetTimeField, page_of, parsed_query
+from apps.plant.current import current_plant
+from apps.telemetry.models.readings import Reading
+from apps.telemetry.posted import store_posted
+
+
+class ReadingSerializer(serializers.Serializer[Any]):
+    sensor = serializers.CharField(help_text="The sensor's code.")
+    time = serializers.DateTimeField()
+    value = serializers.FloatField()
+
+
+class RejectedRowSerializer(serializers.Serializer[Any]):
+    row = serializers.IntegerField(help_text="Counted from 0.")
+    error = serializers.CharField()
+
+
+class ReceiptSerializer(serializers.Serializer[Any]):
+    stored = serializers.IntegerField()
+    repeated = serializers.IntegerField(help_text="Already stored, and left as they were.")
+    rejected = RejectedRowSerializer(many=True)
+
+
+class ReadingsQuery(serializers.Serializer[Any]):
+    sensor = serializers.CharField()
+    start = OffsetTimeField(required=False, help_text="Included.")
+    end = OffsetTimeField(required=False, help_text="Included.")
+    after = OffsetTimeField(required=False, help_text="Set by the `next` link.")
+    limit = serializers.IntegerField(default=10_000, min_value=1, max_value=100_000)
+
+
+class ReadingsView(views.APIView):
+    write_role = Role.DEVICE
+
+    @extend_schema(parameters=[ReadingsQuery], responses=page_of(ReadingSerializer))
+    def get(self, request: Request) -> Response:
+        """One sensor's stored readings, oldest first."""
+        query = parsed_query(ReadingsQuery, request)
+        code, limit = query["sensor"], query["limit"]
+        if (sensor_id := current_plant().sensor_ids.get(code)) is None:
+            raise exceptions.NotFound(f"There is no sensor {code}.")
+        lookups = {"start": "time__gte", "end": "time__lte", "after": "time__gt"}
+        readings = Reading.objects.filter(sensor=sensor_id, **{v: query[k] for k, v in lookups.items() if k in query})
+        rows = list(readings.order_by("time").values_list("time", "value")[: limit + 1])
+        more = len(rows) > limit and replace_query_param(request.build_absolute_uri(), "after", str(rows[limit - 1][0]))
+        results = [{"sensor": code, "time": time, "value": value} for time, value in rows[:limit]]
+        return Response({"next": more or None, "results": results})
+
+    @extend_schema(request=ReadingSerializer(many=True), responses={200: ReceiptSerializer, 207: ReceiptSerializer})
+    def post(self, request: Request) -> Response:
+        """Store up to 100,000 readings. Good rows are committed even beside bad ones, and the answer is then 207."""
+        stored = store_posted(request.data)
+        rejected = [{"row": row, "error": reason} for row, reason in stored.refused.items()]
+        receipt = {"stored": stored.added, "repeated": stored.repeated, "rejected": rejected}
+        return Response(receipt, status=207 if rejected else 200)
+
+
+urlpatterns = [path("readings/", ReadingsView.as_view())]

@@ -1,0 +1,1 @@
+from apps.telemetry.models import connections, imports, readings, rollups  # noqa: F401

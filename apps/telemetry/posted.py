@@ -1,0 +1,53 @@
+"""Rows posted to the API. Checked in a plain loop, since a serializer would cost ten times the storing."""
+
+import math
+from datetime import datetime
+from typing import Any
+
+from apps.common.engine.errors import InputError
+from apps.plant.current import current_plant
+from apps.telemetry.store import Stored, store_readings
+
+MAX_ROWS = 100_000
+
+
+def store_posted(rows: Any) -> Stored:
+    if not isinstance(rows, list):
+        raise InputError('The body must be a list of {"sensor", "time", "value"}.')
+    if len(rows) > MAX_ROWS:
+        raise InputError(f"Send at most {MAX_ROWS:,} readings at once.")
+    sensor_ids = current_plant().sensor_ids
+    indices, ids, times, values, refused = [], [], [], [], {}
+    for index, row in enumerate(rows):
+        try:
+            sensor_id, time_s, value = _parse(row, sensor_ids)
+        except InputError as error:
+            refused[index] = str(error)
+        else:
+            indices.append(index)
+            ids.append(sensor_id)
+            times.append(time_s)
+            values.append(value)
+    stored = store_readings(ids, times, values)
+    refused.update({indices[row]: reason for row, reason in stored.refused.items()})
+    return Stored(stored.added, stored.repeated, dict(sorted(refused.items())))
+
+
+def _parse(row: Any, sensor_ids: dict[str, int]) -> tuple[int, float, float]:
+    try:
+        code, text, value = row["sensor"], row["time"], row["value"]
+    except (KeyError, TypeError):
+        raise InputError("a row needs a sensor, a time and a value") from None
+    if not isinstance(code, str) or code not in sensor_ids:
+        raise InputError(f"there is no sensor {code!r:.80}")
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except (ValueError, AttributeError):
+        raise InputError(f"the time {text!r:.80} is not ISO 8601, such as 2030-01-31T06:00:00Z") from None
+    if moment.tzinfo is None:
+        raise InputError(f"the time {text!r:.80} needs an offset, such as Z or +02:00")
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (ValueError, TypeError, OverflowError):
+        number = math.nan
+    return sensor_ids[code], moment.timestamp(), number

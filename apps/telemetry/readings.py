@@ -1,0 +1,104 @@
+"""Stored readings as arrays, for many sensors in one query."""
+
+import threading
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from django.db import connection
+
+from apps.common.sql import array_literal
+from apps.telemetry.engine.samples import Samples
+from apps.telemetry.store import CLOCK_TOLERANCE_S
+
+_ROW = np.dtype([("time_us", ">i8"), ("value", ">f8"), ("live", "?")])
+_POSTGRES_EPOCH_US = 946_684_800_000_000
+
+# The bounds are repeated as constants, so that other months' partitions are left out of the plan.
+_READ = """
+    SELECT wanted.id, (
+        SELECT string_agg(timestamptz_send(time) || float8send(value) || boolsend(live), '' ORDER BY time)
+        FROM telemetry_reading
+        WHERE sensor_id = wanted.id AND time > to_timestamp(wanted.after_s)
+          AND time > to_timestamp(%(earliest_s)s) AND time <= to_timestamp(%(end_s)s)
+    )
+    FROM unnest(%(ids)s::int[], %(after_s)s::float8[]) AS wanted (id, after_s)
+"""
+
+
+class Newest(NamedTuple):
+    time_s: float
+    value: float
+    heard_s: float | None
+    rewrites: int
+
+    def is_fresh(self, now_s: float, stale_s: float) -> bool:
+        return self.heard_s is not None and -CLOCK_TOLERANCE_S <= now_s - self.heard_s < stale_s
+
+
+def newest(sensor_ids: Collection[int]) -> dict[int, Newest]:
+    """Sensors that have never reported are left out."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT sensor_id, newest_s, newest_value, heard_s, rewrites FROM telemetry_head "
+            "WHERE sensor_id = ANY(%s::int[]) AND newest_s IS NOT NULL",
+            [array_literal(list(sensor_ids))],
+        )
+        return {row[0]: Newest(*row[1:]) for row in cursor.fetchall()}
+
+
+def between(sensor_ids: Collection[int], start_s: float, end_s: float) -> dict[int, Samples]:
+    """Readings from `start_s` to `end_s`, both included."""
+    return _read(dict.fromkeys(sensor_ids, start_s - 1e-6), end_s)
+
+
+def _read(after_s: Mapping[int, float], end_s: float) -> dict[int, Samples]:
+    if not after_s:
+        return {}
+    bounds = {"earliest_s": min(after_s.values()), "end_s": end_s}
+    with connection.cursor() as cursor:
+        cursor.execute(
+            _READ, {"ids": array_literal(list(after_s)), "after_s": array_literal(list(after_s.values())), **bounds}
+        )
+        packed = {sensor_id: blob or b"" for sensor_id, blob in cursor.fetchall()}
+    rows = np.frombuffer(b"".join(packed.values()), _ROW)
+    time_s, value, live = (rows["time_us"] + _POSTGRES_EPOCH_US) / 1e6, rows["value"].astype(float), rows["live"].copy()
+    found, start = {}, 0
+    for sensor_id, blob in packed.items():
+        end = start + len(blob) // _ROW.itemsize
+        found[sensor_id], start = Samples(time_s[start:end], value[start:end], live[start:end]), end
+    return found
+
+
+@dataclass
+class _Window:
+    samples: Samples
+    start_s: float
+    read_to_s: float
+    rewrites: int
+
+
+class Recent:
+    """Keeps the last stretch of each sensor's readings in memory, and reads only what is new."""
+
+    def __init__(self) -> None:
+        self._windows: dict[int, _Window] = {}
+        self._lock = threading.Lock()
+
+    def since(self, start_s: Mapping[int, float], now_s: float) -> dict[int, Samples]:
+        """Each sensor's readings after its own start. What lies before that is forgotten."""
+        with self._lock:
+            heads, unread = newest(start_s), {}
+            for sensor_id, head in heads.items():
+                window, start = self._windows.get(sensor_id), start_s[sensor_id]
+                if window is None or window.rewrites != head.rewrites or start < window.start_s:
+                    window = self._windows[sensor_id] = _Window(Samples(), start, start, head.rewrites)
+                window.samples, window.start_s = window.samples.after(start), start
+                if head.time_s > window.read_to_s + 5e-7:
+                    unread[sensor_id] = max(window.read_to_s, start)
+            for sensor_id, new in _read(unread, now_s + CLOCK_TOLERANCE_S).items():
+                if len(new):
+                    window = self._windows[sensor_id]
+                    window.samples, window.read_to_s = window.samples.followed_by(new), float(new.time_s[-1])
+            return {key: self._windows[key].samples if key in heads else Samples() for key in start_s}

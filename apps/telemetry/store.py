@@ -1,0 +1,118 @@
+"""The one function through which every source stores readings."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from django.db import connection, transaction
+from numpy.typing import ArrayLike
+
+from apps.common.engine.arrays import Bools, Floats
+from apps.common.sql import array_literal
+from apps.jobs.routines import wake
+from apps.telemetry.partitions import ensure_partitions
+
+EARLIEST_S = 631_152_000  # 1990: anything earlier comes from a clock that was never set
+CLOCK_TOLERANCE_S = 60
+LARGEST_VALUE = 1e12
+
+
+@dataclass(frozen=True)
+class Stored:
+    added: int
+    repeated: int
+    refused: dict[int, str]
+
+
+# Locking the heads in order keeps writers from deadlocking, and makes a sensor's live readings appear in time order.
+_LOCK_HEADS = """
+    INSERT INTO telemetry_head (sensor_id, rewrites)
+    SELECT id, 0 FROM plant_sensor WHERE id = ANY(%s::int[]) ORDER BY id
+    ON CONFLICT (sensor_id) DO UPDATE SET rewrites = 0 WHERE false
+"""
+
+# A head that lies in the future was written before the clock was set back, and counts for nothing.
+_INSERT = """
+    WITH head AS MATERIALIZED (
+        SELECT sensor_id, greatest(10, 3 * period_s) AS stale_s,
+               CASE WHEN newest_s <= %(latest_s)s THEN newest_s ELSE 0 END AS newest_s
+        FROM telemetry_head JOIN plant_sensor ON id = sensor_id
+        WHERE sensor_id = ANY(%(sensors)s::int[])
+    ), added AS (
+        INSERT INTO telemetry_reading (time, value, sensor_id, import_id, live)
+        SELECT to_timestamp(time_s), value, sensor_id, %(import_id)s,
+               %(live)s AND time_s > newest_s AND time_s >= %(now_s)s - stale_s
+        FROM unnest(%(ids)s::int[], %(times)s::float8[], %(values)s::float8[]) AS given (sensor_id, time_s, value)
+        JOIN head USING (sensor_id)
+        ON CONFLICT DO NOTHING
+        RETURNING sensor_id, date_part('epoch', time) AS time_s, live
+    ), span AS (
+        SELECT sensor_id, count(*) AS rows, min(time_s) AS first_s, max(time_s) AS last_s,
+               bool_or(live) AS any_live, bool_and(live) AS all_live
+        FROM added GROUP BY sensor_id
+    ), moved AS (
+        UPDATE telemetry_head stored SET
+            newest_s = greatest(head.newest_s, last_s),
+            newest_value = CASE WHEN last_s > head.newest_s THEN last.value ELSE newest_value END,
+            heard_s = CASE WHEN any_live THEN least(last_s, %(now_s)s) ELSE heard_s END,
+            rewrites = rewrites + (NOT all_live OR head.newest_s <> coalesce(stored.newest_s, 0))::int
+        FROM span JOIN head USING (sensor_id)
+        JOIN unnest(%(sensors)s::int[], %(last_values)s::float8[]) AS last (sensor_id, value) USING (sensor_id)
+        WHERE stored.sensor_id = span.sensor_id
+    )
+    SELECT coalesce(sum(rows), 0)::int, bool_or(last_s > newest_s) FROM span JOIN head USING (sensor_id)
+"""
+
+
+def store_readings(
+    sensor_ids: ArrayLike, time_s: ArrayLike, values: ArrayLike, *, live: bool = True, import_id: int | None = None
+) -> Stored:
+    """Store the good rows, and name the bad ones by their index. A repeat of a sensor and time changes nothing.
+
+    `sensor_ids` may be one id. With `live` off, or an `import_id`, nothing stored can raise an alarm.
+    """
+    now_s = time.time()
+    times, numbers = np.round(np.atleast_1d(np.asarray(time_s, float)), 6), np.atleast_1d(np.asarray(values, float))
+    ids = np.broadcast_to(np.asarray(sensor_ids, np.int32), times.shape)
+    good, refused = _check(times, numbers, now_s)
+    if not good.any():
+        return Stored(0, 0, refused)
+    # Sorted rows fill the index in order. The sort is stable, so of two repeats the first is kept.
+    rows = np.flatnonzero(good)[np.lexsort((times[good], ids[good]))]
+    rows = rows[np.r_[True, (np.diff(ids[rows]) != 0) | (np.diff(times[rows]) != 0)]]
+    last_rows = rows[np.r_[np.diff(ids[rows]) != 0, True]]
+    parameters = {
+        "ids": array_literal(ids[rows]),
+        "times": array_literal(times[rows]),
+        "values": array_literal(numbers[rows]),
+        "sensors": array_literal(ids[last_rows]),
+        "last_values": array_literal(numbers[last_rows]),
+        "import_id": import_id,
+        "live": live and import_id is None,
+        "now_s": now_s,
+        "latest_s": now_s + CLOCK_TOLERANCE_S,
+    }
+    ensure_partitions(np.round(times[rows] * 1e6).astype(np.int64))
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(_LOCK_HEADS, [parameters["sensors"]])
+        cursor.execute(_INSERT, parameters)
+        added, advanced = cursor.fetchone()
+        if advanced:
+            wake("monitoring.cycle", "live")
+    return Stored(added, int(good.sum()) - added, refused)
+
+
+def _check(time_s: Floats, values: Floats, now_s: float) -> tuple[Bools, dict[int, str]]:
+    faults = {
+        "the value is not a finite number": ~np.isfinite(values),
+        f"the value is beyond ±{LARGEST_VALUE:g}": np.abs(values) > LARGEST_VALUE,
+        "the time is before 1990; check the sender's clock": ~(time_s >= EARLIEST_S),
+        f"the time is more than {CLOCK_TOLERANCE_S} s in the future; check the sender's clock and time zone": (
+            time_s > now_s + CLOCK_TOLERANCE_S
+        ),
+    }
+    refused: dict[int, str] = {}
+    for reason, rows in faults.items():
+        for row in np.flatnonzero(rows).tolist():
+            refused.setdefault(row, reason)
+    return ~np.any(list(faults.values()), axis=0), refused

@@ -1,0 +1,1 @@
+from apps.telemetry.tasks import connections, history  # noqa: F401

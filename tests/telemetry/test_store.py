@@ -1,0 +1,72 @@
+import time
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from apps.telemetry.models.readings import Head, Reading
+from apps.telemetry.readings import Recent, between, newest
+from apps.telemetry.store import store_readings
+
+
+@pytest.fixture
+def sensor(test_bed):
+    return test_bed.sensor_ids["TB-deviation"]
+
+
+def test_a_shuffled_batch_sent_twice_gives_the_same_rows_and_the_same_newest(sensor):
+    now = round(time.time())
+    order = np.random.default_rng(1).permutation(100)
+    first, second = (store_readings(sensor, now - order, order * 1.5) for _ in range(2))
+    assert (first.added, first.repeated, second.added, second.repeated) == (100, 0, 0, 100)
+    assert between([sensor], 0, now)[sensor].value.tolist() == [1.5 * back for back in reversed(range(100))]
+    assert newest([sensor])[sensor][:2] == (now, 0)
+
+
+def test_a_resent_reading_keeps_its_first_value(sensor):
+    now = time.time()
+    store_readings(sensor, [now, now], [1, 2])
+    store_readings(sensor, now, 3)
+    assert list(Reading.objects.values_list("value", flat=True)) == [1]
+    assert newest([sensor])[sensor].value == 1
+
+
+def test_only_a_fresh_reading_that_is_the_newest_is_live(sensor):
+    now = time.time()
+    store_readings(sensor, [now - 60, now - 2], [1, 2])
+    store_readings(sensor, [now - 3, now - 1], [3, 4])
+    store_readings(sensor, now, 5, import_id=7)
+    assert dict(Reading.objects.values_list("value", "live")) == {1: False, 2: True, 3: False, 4: True, 5: False}
+
+
+def test_a_clock_years_ahead_is_refused_and_the_next_good_reading_is_the_newest(sensor):
+    now = time.time()
+    assert "future" in store_readings(sensor, now + 1e8, 1).refused[0]
+    store_readings(sensor, now, 2)
+    assert newest([sensor])[sensor].value == 2
+
+
+def test_readings_are_live_again_after_the_servers_clock_is_set_back(sensor):
+    now = time.time()
+    Head.objects.create(sensor_id=sensor, newest_s=now + 3600, newest_value=9, heard_s=now + 3600)
+    assert not newest([sensor])[sensor].is_fresh(now, 10)
+    store_readings(sensor, now, 2)
+    assert Reading.objects.get().live
+    assert newest([sensor])[sensor].is_fresh(now, 10)
+
+
+def test_readings_on_either_side_of_a_months_end_keep_their_microseconds(sensor):
+    edge = datetime(2024, 3, 1, tzinfo=UTC).timestamp()
+    store_readings(sensor, [edge - 1e-6, edge], [1, 2])
+    times = [moment.isoformat() for moment in Reading.objects.order_by("time").values_list("time", flat=True)]
+    assert times == ["2024-02-29T23:59:59.999999+00:00", "2024-03-01T00:00:00+00:00"]
+
+
+def test_the_recent_window_follows_new_and_late_readings(sensor):
+    now, recent = time.time(), Recent()
+    assert len(recent.since({sensor: now - 30}, now)[sensor]) == 0
+    for time_s, value, expected in [(-5, 1, [1]), (-1, 2, [1, 2]), (-3, 3, [1, 3, 2]), (-99, 4, [1, 3, 2])]:
+        store_readings(sensor, now + time_s, value)
+        assert recent.since({sensor: now - 30}, now)[sensor].value.tolist() == expected
+    assert recent.since({sensor: now - 2}, now)[sensor].value.tolist() == [2]
+    assert recent.since({sensor: now - 100}, now)[sensor].value.tolist() == [4, 1, 3, 2]
