@@ -1,0 +1,1 @@
+from apps.alarms.admin import outbox  # noqa: F401

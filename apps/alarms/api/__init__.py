@@ -1,0 +1,3 @@
+from apps.alarms.api import alarms, feed
+
+urlpatterns = [*alarms.urlpatterns, *feed.urlpatterns]

@@ -1,0 +1,32 @@
+"""Searching the alarms, for the API and the journal page alike."""
+
+import django_filters
+from django.db.models import Q, QuerySet
+
+from apps.alarms.models.alarms import Alarm
+from apps.plant.current import current_plant
+
+
+class AlarmFilter(django_filters.FilterSet):
+    section = django_filters.CharFilter(method="of_section", help_text="A section's code.")
+    conveyor = django_filters.CharFilter("conveyor__code", help_text="A conveyor's code.")
+    acknowledged = django_filters.BooleanFilter("acknowledged_at", "isnull", exclude=True)
+    start = django_filters.IsoDateTimeFilter(method="lasting_past", help_text="Still active at or after this time.")
+    end = django_filters.IsoDateTimeFilter("raised_at", "lte", help_text="Raised at or before this time.")
+    q = django_filters.CharFilter(method="mentioning", max_length=200, help_text="Words to look for.")
+
+    class Meta:
+        model = Alarm
+        fields = ["kind", "worst_severity", "active", "uid"]
+
+    def of_section(self, alarms: QuerySet[Alarm], name: str, code: str) -> QuerySet[Alarm]:
+        return alarms.filter(section_ids__contains=[current_plant().section_ids.get(code, 0)])
+
+    def lasting_past(self, alarms: QuerySet[Alarm], name: str, start: object) -> QuerySet[Alarm]:
+        return alarms.filter(Q(active=True) | Q(cleared_at__gte=start))
+
+    def mentioning(self, alarms: QuerySet[Alarm], name: str, words: str) -> QuerySet[Alarm]:
+        fields = ("message", "advice", "subject", "note", "acknowledged_by", "work_order", "asset_number")
+        for word in words.split():
+            alarms = alarms.filter(Q(*((f"{field}__icontains", word) for field in fields), _connector=Q.OR))
+        return alarms

@@ -1,0 +1,1 @@
+from apps.alarms.models import alarms, outbox  # noqa: F401

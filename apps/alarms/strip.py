@@ -1,0 +1,29 @@
+"""What needs attention now."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+
+from apps.alarms.models.alarms import Alarm, Silence
+from apps.alarms.serializers import RELATED, AlarmSerializer
+
+# An alarm that came and went unseen stays in view for the next shift too.
+UNSEEN_FOR = timedelta(hours=24)
+
+
+def needing_attention(now: datetime) -> QuerySet[Alarm]:
+    """Active before cleared, unacknowledged before acknowledged, critical before warning, then the newest."""
+    unseen = Q(acknowledged_at=None, cleared_at__gte=now - UNSEEN_FOR, silence=None)
+    alarms = Alarm.objects.filter(Q(active=True) | unseen).exclude(silence__until__gt=now)
+    return alarms.alias(seen=Q(acknowledged_at__isnull=False)).order_by("-active", "seen", "severity", "-announced_at")
+
+
+def strip(now: datetime) -> dict[str, Any]:
+    alarms = needing_attention(now)
+    first = alarms.select_related(*RELATED).first()
+    return {
+        "first": AlarmSerializer(first).data if first else None,
+        "count": alarms.aggregate(count=Count("id"))["count"] if first else 0,
+        "silenced": Silence.objects.filter(until__gt=now).count(),
+    }

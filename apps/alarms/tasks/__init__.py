@@ -1,0 +1,1 @@
+from apps.alarms.tasks import outbox  # noqa: F401
