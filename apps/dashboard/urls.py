@@ -1,0 +1,8 @@
+from django.urls import include, path
+
+PAGES = (
+    *("overview", "section", "causes", "whatif", "ledger", "model"),
+    *("alarms", "flow", "inspections", "explorer", "reports", "replay", "imports"),
+)
+
+urlpatterns = [path("", include(f"apps.dashboard.views.{page}")) for page in PAGES]

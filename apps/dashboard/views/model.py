@@ -1,0 +1,6 @@
+from django.urls import path
+from django.views.generic import TemplateView
+
+urlpatterns = [
+    path("sections/<str:code>/model/", TemplateView.as_view(template_name="base.html"), name="model"),
+]

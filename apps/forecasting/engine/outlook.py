@@ -1,0 +1,22 @@
+from dataclasses import dataclass
+
+from apps.common.engine.arrays import Bools, Floats
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """A section's forecast, one point a second from `origin_s + 1` to its horizon."""
+
+    origin_s: float
+    model: str
+    forecast_mm: Floats
+    # The 90% band. NaN while there are too few readings to know it.
+    lower_mm: Floats
+    upper_mm: Floats
+    # Which forecast points the one-class SVM marks, and whether it marks the newest reading.
+    abnormal: Bools
+    unusual: bool = False
+    # What drives the forecast, such as "load arrives in 40 s".
+    reason: str = ""
+    # At the section now. None where unknown.
+    load_kg_m: float | None = None

@@ -1,0 +1,48 @@
+"""Whether the belts are really being watched."""
+
+import time
+
+import redis
+from django.db import Error
+
+from apps.jobs.routines import valkey
+from apps.monitoring.models.live import Pulse
+
+SILENT_AFTER_S = 12
+
+# Without the live worker nothing is watched. Without the others, only their own work waits.
+WORKER_FAULTS = {
+    "live": "The live worker is not running, so new readings are not being assessed.",
+    "outbox": "The delivery worker is not running, so notifications are waiting.",
+    "streams": "The stream worker is not running, so cameras and PLCs are not being read.",
+}
+
+
+def beat(queue: str, now_s: float) -> float:
+    """Record that a queue's worker is alive. Gives the time since which it has been."""
+    pulse, _ = Pulse.objects.get_or_create(queue=queue, defaults={"beat_s": now_s, "awake_s": now_s})
+    if abs(now_s - pulse.beat_s) > SILENT_AFTER_S:
+        pulse.awake_s = now_s
+    pulse.beat_s = now_s
+    pulse.save()
+    return pulse.awake_s
+
+
+def faults() -> dict[str, str]:
+    """What is wrong, by part. Never raises."""
+    found = {}
+    try:
+        valkey().ping()
+    except redis.RedisError:
+        found["broker"] = "The message broker does not answer, so new readings are not being assessed."
+    try:
+        beats = dict(Pulse.objects.values_list("queue", "beat_s"))
+    except Error:
+        return {"database": "The database does not answer, so the belts are not being watched.", **found}
+    now_s = time.time()
+    silent = {q: fault for q, fault in WORKER_FAULTS.items() if abs(now_s - beats.get(q, 0)) > SILENT_AFTER_S}
+    return found or silent
+
+
+def is_blind(found: dict[str, str]) -> bool:
+    return bool(found.keys() & {"database", "broker", "live"})

@@ -1,0 +1,1 @@
+from apps.monitoring.models import guidance, live  # noqa: F401

@@ -1,0 +1,49 @@
+from django.db import models
+
+from apps.plant.models import FrameSetting, Section
+
+
+class SectionState(models.Model):
+    """A section's live state. Workers claim these rows with SKIP LOCKED, so any number can share the cycle."""
+
+    section = models.OneToOneField(Section, models.CASCADE, primary_key=True, related_name="live_state")
+    # Epoch seconds of the newest reading assessed, and of the assessment.
+    assessed_s = models.FloatField(default=0)
+    updated_s = models.FloatField(default=0)
+    plant_revision = models.UUIDField(null=True)
+    # JSON as text, which the cycle writes and pages forward without PostgreSQL parsing it.
+    watch = models.TextField(default="[]")
+    status = models.TextField(default="{}")
+    envelope_from = models.DateTimeField(null=True)
+    envelope_restarted_by = models.CharField(max_length=150, blank=True)
+    envelope_rewrites = models.BigIntegerField(default=0)
+    envelope_rebuilt_s = models.FloatField(default=0)
+
+    def __str__(self) -> str:
+        return str(self.section_id)
+
+
+class EnvelopePart(models.Model):
+    """The leftmost and rightmost deviation held for 5 s in one hour of running, at one setting and load."""
+
+    pk = models.CompositePrimaryKey("section", "hour", "setting", "load_tenths")
+    section = models.ForeignKey(Section, models.CASCADE, db_index=False, related_name="+")
+    hour = models.IntegerField(help_text="Since the epoch.")
+    setting = models.ForeignKey(FrameSetting, models.CASCADE, related_name="+")
+    load_tenths = models.SmallIntegerField(help_text="Of the full load; -1 where it is unknown.")
+    left_mm = models.FloatField()
+    right_mm = models.FloatField()
+
+    def __str__(self) -> str:
+        return f"{self.left_mm} to {self.right_mm} mm"
+
+
+class Pulse(models.Model):
+    """When a worker last showed that it was alive, and since when it has been so without a break."""
+
+    queue = models.CharField(max_length=20, primary_key=True)
+    beat_s = models.FloatField()
+    awake_s = models.FloatField()
+
+    def __str__(self) -> str:
+        return self.queue

@@ -1,0 +1,1 @@
+from apps.monitoring.tasks import guidance, live  # noqa: F401

@@ -1,0 +1,13 @@
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.cache import never_cache
+
+from apps.monitoring import health
+
+
+@login_not_required
+@never_cache
+def healthz(request: HttpRequest) -> JsonResponse:
+    faults = health.faults()
+    blind = health.is_blind(faults)
+    return JsonResponse({"ok": not blind, "faults": faults}, status=503 if blind else 200)

@@ -1,0 +1,1 @@
+from apps.vision.admin import cameras, inspections  # noqa: F401

@@ -1,0 +1,3 @@
+from apps.vision.api import cameras, inspections
+
+urlpatterns = [*cameras.urlpatterns, *inspections.urlpatterns]

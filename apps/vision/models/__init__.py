@@ -1,0 +1,1 @@
+from apps.vision.models import cameras, inspections  # noqa: F401

@@ -1,0 +1,1 @@
+from apps.vision.tasks import cameras, inspections  # noqa: F401
