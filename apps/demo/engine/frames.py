@@ -48,8 +48,8 @@ def draw_frame(
     """A BGR picture. `load` is a fraction of capacity, and `seed` picks the sensor's noise."""
     box, across, along = _belt_map(scene)
     surface = _belt_surface(scene, round(min(max(load, 0.0), 1.0) * _LOAD_STEPS))
-    across = across + (surface.shape[1] / 2 - 0.5 - deviation_mm / _TEXEL_MM[0])
-    along = along + (_LOOP_TEXELS - travel_m * 1000 / _TEXEL_MM[1] % _LOOP_TEXELS)
+    across = across + (surface.shape[1] / 2 - 0.5 - float(deviation_mm) / _TEXEL_MM[0])
+    along = along + (_LOOP_TEXELS - float(travel_m) * 1000 / _TEXEL_MM[1] % _LOOP_TEXELS)
     belt = cv2.remap(surface, across, along, cv2.INTER_LINEAR)
     clear = cv2.cvtColor(255 - cv2.extractChannel(belt, 3), cv2.COLOR_GRAY2BGR)
     picture = _structure(scene).copy()

@@ -1,0 +1,1 @@
+"""Measures a belt from a fixed camera. docs/methods/gauges.md explains the method."""

@@ -1,0 +1,60 @@
+"""A fixed camera's calibration, as a camera file holds it. This module loads no imaging library."""
+
+import math
+from statistics import fmean
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from apps.common.engine.documents import Document
+
+MIN_GAUGE_PX = 8.0
+
+Point = tuple[Annotated[float, Field(ge=0, le=20_000)], Annotated[float, Field(ge=0, le=20_000)]]
+
+
+class Gauge(Document):
+    side: Literal["left", "right"]
+    mark: Point
+    edge: Point
+    gap_mm: float = Field(ge=1, le=10_000)
+    centred_gap_mm: float = Field(ge=0, le=10_000)
+
+    @model_validator(mode="after")
+    def _long_enough(self) -> Self:
+        if self.length_px < MIN_GAUGE_PX:
+            raise ValueError(f"the mark and the edge must be at least {MIN_GAUGE_PX:g} pixels apart to give a scale")
+        return self
+
+    @property
+    def length_px(self) -> float:
+        return math.dist(self.mark, self.edge)
+
+    @property
+    def sign(self) -> int:
+        """Which way the belt has gone when this gauge's gap closes."""
+        return 1 if self.side == "right" else -1
+
+
+class FixedCamera(Document):
+    kind: Literal["fixed"] = "fixed"
+    belt_width_mm: float = Field(ge=50, le=10_000)
+    reference: str = Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")
+    gauges: tuple[Gauge, ...] = Field(min_length=1, max_length=8)
+
+    @model_validator(mode="after")
+    def _sides_face_away(self) -> Self:
+        for one in self.gauges:
+            if abs(one.gap_mm - one.centred_gap_mm) > self.belt_width_mm / 4:
+                raise ValueError(f"the {one.side} gauge's two gaps differ by more than a quarter of the belt's width")
+            for other in self.gauges:
+                outward = sum((m - e) * (e - o) for m, e, o in zip(one.mark, one.edge, other.edge, strict=True))
+                if one.side != other.side and outward <= 0:
+                    raise ValueError(f"the {one.side} gauge's mark lies on the belt: are its mark and edge swapped?")
+        return self
+
+
+def gap_from_diameter_mm(mark: Point, edge: Point, spans: list[tuple[Point, Point]], diameter_mm: float) -> float:
+    """The curve paper's Eq. 1 and 2. Each span crosses the idler from one side of its outline to the other."""
+    px_per_mm = fmean(math.dist(*span) for span in spans) / diameter_mm
+    return math.dist(mark, edge) / px_per_mm

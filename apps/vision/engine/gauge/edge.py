@@ -1,0 +1,218 @@
+"""Finds the belt's edge along one gauge: first which line it is, then where that line lies to a fraction of a pixel.
+
+Stringers, cords, shadows and streaks all make lines that run with the belt. The edge is the line inside which nothing
+changes along the belt, and outside which something does, since idlers, beams and ground disappear beneath it.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from apps.common.engine.arrays import Floats, Pixels
+from apps.vision.engine.gauge.anchor import summit
+from apps.vision.engine.gauge.strip import Axes
+
+_COLUMNS, _ROWS = 256, 64
+_BANDS = 16
+_GROUPS = 8  # stretches of the edge, each short enough to count as straight down a column
+_MIDDLES = np.arange(_GROUPS) - (_GROUPS - 1) / 2
+_LEANS = (0.0, -0.5, 0.5, -1.0, 1.0)  # columns per group
+_FINE_LOOK = 12
+_LOOK = 7  # columns either side of the edge that are compared with the reference
+_FINE, _FINE_ROWS = 23, 128  # the close look: half its width, and its height
+
+P = dict(
+    like=0.4,
+    floor=1.5,
+    sig=0.7,
+    near=6.0,
+    win=14.0,
+    win2=5.0,
+    out=0,
+    same=0.65,
+    pow=1.5,
+    ridge=0.3,
+    w1=6,
+    w2=24,
+    cf=0.15,
+    leak=0.4,
+    fixed=0.5,
+    step=1.0,
+)
+
+Shift = tuple[float, float]
+
+
+def _averaging(groups: int, rows: int) -> Floats:
+    """A matrix that averages rows in equal groups. One product is several times quicker than `mean`."""
+    return np.kron(np.eye(groups), np.full(rows // groups, groups / rows)).astype(np.float32)
+
+
+_TO_BANDS, _TO_GROUPS = _averaging(_BANDS, _ROWS), _averaging(_GROUPS, _BANDS)
+_TO_FINE_GROUPS = _averaging(_GROUPS, _FINE_ROWS)
+_GROUP_MEAN, _BAND_MEAN = _averaging(1, _GROUPS)[0], _averaging(1, _BANDS - 1)[0]
+_ACROSS = np.array([[-1, -2, 0, 2, 1]], np.float32) / 4
+_LEANING = np.clip(np.arange(_COLUMNS) + np.round(np.outer(_MIDDLES, _LEANS)).astype(int)[..., None], 0, _COLUMNS - 1)
+_LEANING = (_LEANING + np.arange(_GROUPS)[:, None, None] * _COLUMNS).reshape(_GROUPS, -1)
+_PEAK_SPACING = np.ones((1, 9), np.uint8)
+_LOOK_SPAN = np.ones(2 * _LOOK + 1, np.float32)
+_FINE_COLUMNS = np.arange(-_FINE, _FINE + 1)
+_FINE_TAPER = np.sqrt(np.hanning(2 * _FINE_LOOK + 3)[1:-1]).astype(np.float32)
+
+
+class Candidate(NamedTuple):
+    u: float
+    slope: float
+    score: float
+
+
+class Edge(NamedTuple):
+    u: float
+    slope: float
+
+
+class EdgeFinder:
+    """Searches `reach_px` either side of where a centred belt's edge lies."""
+
+    def __init__(self, reference: Pixels, axes: Axes, centred_u: float, reach_px: float, half_length_px: float) -> None:
+        self.axes, self.half_length_px = axes, half_length_px
+        self.group_px = 2 * half_length_px / _GROUPS
+        self.du = max(2 * reach_px / _COLUMNS, 0.6)
+        self.fine_du = max(self.du / 2, 0.5)
+        sigma = max(P["sig"] / self.fine_du, 0.8)
+        apart = _FINE_COLUMNS[:, None] - _FINE_COLUMNS
+        slopes = apart * np.exp(-0.5 * (apart / sigma) ** 2) * (np.abs(_FINE_COLUMNS) < _FINE - 2)
+        self.to_slopes = (slopes - slopes.mean(axis=0)).astype(np.float32)
+        self.window = np.exp(-0.5 * (_FINE_COLUMNS / P["win"]) ** 2).astype(np.float32)
+        self.window2 = np.exp(-0.5 * ((_FINE_COLUMNS - P["out"]) / P["win2"]) ** 2).astype(np.float32)
+
+        # An edge shows as several lines: its top, its foot, its shadow. Follow the best seen of those by the click.
+        profile = _vote(self._close_look(reference, (0.0, 0.0), 0.0, 0.0))
+        at = int((np.abs(profile) * np.exp(-0.5 * (_FINE_COLUMNS / P["near"]) ** 2)).argmax())
+        self.polarity = math.copysign(1, profile[at])
+        line_u = (at - _FINE) * self.fine_du
+        profile = _vote(self._close_look(reference, (0.0, 0.0), line_u, 0.0))[
+            _FINE - _FINE_LOOK : _FINE + _FINE_LOOK + 1
+        ]
+        self.fine_look = _unit(profile * _FINE_TAPER) * _FINE_TAPER
+        self.zero_u = self.refine(reference, (0.0, 0.0), Candidate(line_u, 0.0, 0.0)).u
+
+        home = int(np.clip(round(_COLUMNS / 2 + (self.zero_u - centred_u) / self.du), _LOOK, _COLUMNS - _LOOK - 1))
+        self.u0 = self.zero_u - home * self.du
+        columns = np.arange(_COLUMNS)
+        in_reach = np.abs(self.u0 + columns * self.du - centred_u) < reach_px
+        self.in_reach = (in_reach & (columns > 3) & (columns < _COLUMNS - 4)).astype(np.float32)
+        lines, clutter = self._evidence(reference, (0.0, 0.0))
+        look = (_GROUP_MEAN @ lines)[home - _LOOK : home + _LOOK + 1] * np.hanning(2 * _LOOK + 3)[1:-1]
+        self.look = _unit(look)
+        # Lines that the reference shows outside the belt belong to the structure.
+        self.fixed = cv2.dilate(np.abs(lines), np.ones((1, 3), np.uint8)) * (columns > home + 2 * _LOOK)
+        self.home_score = float(self._score(lines, clutter)[0][home - 3 : home + 4].max())
+
+    def candidates(self, grey: Pixels, shift_px: Shift) -> list[Candidate]:
+        """The likeliest lines, best first."""
+        score, straight = self._score(*self._evidence(grey, shift_px))
+        peaks = ((score == cv2.dilate(score[None], _PEAK_SPACING)[0]) & (score > 0.3)).nonzero()[0].tolist()
+        return [
+            Candidate(
+                self.u0 + at * self.du, _LEANS[straight[:, at].argmax()] * self.du / self.group_px, score.item(at)
+            )
+            for at in sorted(peaks, key=score.item, reverse=True)[:4]
+        ]
+
+    def refine(self, grey: Pixels, shift_px: Shift, near: Candidate) -> Edge:
+        rise = self._close_look(grey, shift_px, near.u, near.slope)
+        profile = _vote(rise)
+        energy = np.correlate(profile * profile, _FINE_TAPER**2, "same")
+        likeness = np.correlate(profile, self.fine_look, "same") / np.sqrt(energy + 0.1 * energy.max() + 1e-6)
+        middle, polarity = int((likeness * self.window).argmax()), self.polarity
+        if likeness[middle] < P["same"]:  # the light has changed, and the edge's look with it
+            middle = int((np.abs(profile) * self.window2).argmax())
+            polarity = math.copysign(1, profile[middle])
+        middle = min(max(middle, 4), 2 * _FINE - 4)
+        rise *= polarity
+        points = []
+        for v, row in zip(_MIDDLES.tolist(), rise[:, middle - 4 : middle + 5].tolist(), strict=True):
+            at = row.index(max(row[1:8]), 1)
+            before, peak, after = row[at - 1 : at + 2]
+            if peak > 0 and before <= peak >= after:
+                points.append((v, at - 4 + summit(before, peak, after), peak ** P["pow"]))
+        offset, lean = _line_through(points)
+        return Edge(near.u + (middle - _FINE + offset) * self.fine_du, near.slope + lean * self.fine_du / self.group_px)
+
+    def _evidence(self, grey: Pixels, shift_px: Shift) -> tuple[Floats, Floats]:
+        """How much of a line each group of each column is, from -1 to 1; and how each column changes along the belt."""
+        rows = (2 * self.half_length_px / _ROWS, _ROWS)
+        bands = _TO_BANDS @ self.axes.sample(grey, (self.u0, self.du, _COLUMNS), rows, shift_px).astype(np.float32)
+        across = cv2.filter2D(bands, -1, _ACROSS)
+        # An edge that leans a little changes along the belt too, and that is not clutter.
+        along = np.abs(bands[1:] - bands[:-1]) - P["leak"] * np.abs(across[1:])
+        groups = _TO_GROUPS @ across
+        strength = np.abs(groups)
+        strength += P["floor"] * cv2.mean(strength)[0] + 0.5
+        return groups / strength, _BAND_MEAN @ np.maximum(along, 0)
+
+    def _score(self, lines: Floats, clutter: Floats) -> tuple[Floats, Floats]:
+        strength = np.abs(lines)
+        strength -= P["fixed"] * np.minimum(strength, self.fixed)
+        straight = (_GROUP_MEAN @ strength.take(_LEANING)).reshape(len(_LEANS), _COLUMNS)
+        profile = _GROUP_MEAN @ lines
+        likeness = np.correlate(profile, self.look, "same") / np.sqrt(
+            np.correlate(profile**2, _LOOK_SPAN, "same") + 0.1
+        )
+        score = straight.max(axis=0) + P["step"] * _step(clutter) + P["like"] * np.maximum(likeness, 0)
+        return score * self.in_reach, straight
+
+    def _close_look(self, grey: Pixels, shift_px: Shift, u: float, slope: float) -> Floats:
+        columns = (u - _FINE * self.fine_du, self.fine_du, 2 * _FINE + 1)
+        strip = self.axes.sample(grey, columns, (2 * self.half_length_px / _FINE_ROWS, _FINE_ROWS), shift_px, slope)
+        return _TO_FINE_GROUPS @ strip.astype(np.float32) @ self.to_slopes
+
+
+def _unit(profile: Floats) -> Floats:
+    return (profile / (np.linalg.norm(profile) + 1e-6)).astype(np.float32)
+
+
+def _vote(rise: Floats) -> Floats:
+    """The square root lets a long faint line outvote a short bright one."""
+    return _GROUP_MEAN @ np.copysign(np.sqrt(np.abs(rise)), rise)
+
+
+def _windows():
+    at = np.arange(_COLUMNS)
+    widths = np.array([[P["w1"]], [P["w2"]]])
+    ends = np.clip([at + 1 + widths, at + 0 * widths], 1, _COLUMNS)
+    starts = np.clip([at + 1 + 0 * widths, at - widths], 0, _COLUMNS - 1)
+    return starts, ends, (1 / (ends - starts)).astype(np.float32)
+
+
+_STARTS, _ENDS, _SHARES = _windows()
+
+
+def _step(clutter: Floats) -> Floats:
+    """From -1 to 1: how much busier it is outside each column than inside, looking both near and far."""
+    sums = np.zeros(_COLUMNS + 1, np.float32)
+    clutter.cumsum(out=sums[1:])
+    outside, inside = (sums.take(_ENDS) - sums.take(_STARTS)) * _SHARES
+    near, far = (outside - inside) / (outside + inside + (P["cf"] * sums.item(-1) / _COLUMNS + 0.2))
+    return (near + far) / 2
+
+
+def _line_through(points: list[tuple[float, float, float]]) -> tuple[float, float]:
+    """The offset and lean of a line through (v, u, weight) points. Strays lose their weight."""
+    offset = lean = 0.0
+    for spread in (3.0, 0.7, 0.4) if points else ():
+        total = sv = su = svv = suv = 0.0
+        for v, u, weight in points:
+            miss = u - offset - lean * v
+            weight /= spread + miss * miss
+            total += weight
+            sv += weight * v
+            su += weight * u
+            svv += weight * v * v
+            suv += weight * u * v
+        lean = (suv - su * sv / total) / (svv - sv * sv / total + P["ridge"] * total)
+        offset = (su - lean * sv) / total
+    return offset, lean

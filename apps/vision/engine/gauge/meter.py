@@ -1,0 +1,185 @@
+"""Turns a fixed camera's frames into readings, or into the reason why there is none."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from apps.common.engine.arrays import Pixels
+from apps.common.engine.errors import InputError
+from apps.vision.engine.gauge.anchor import Fix
+from apps.vision.engine.gauge.camera import FixedCamera, Gauge
+from apps.vision.engine.gauge.edge import Candidate, EdgeFinder, Shift
+from apps.vision.engine.gauge.perspective import depths_mm
+from apps.vision.engine.gauge.reading import REASONS, Reading, Status
+from apps.vision.engine.gauge.stillness import Stillness
+from apps.vision.engine.gauge.strip import converge, find_axes
+from apps.vision.engine.gauge.watch import HALF_LENGTH, REACH, Watch
+from apps.vision.engine.gauge.widths import Widths
+from apps.vision.engine.sources import Frame, Unreadable
+
+_MATCH = 6.0  # chance gives an anchor up to about 4.5
+_CLEAR_EDGE, _FAINT_EDGE = 1.0, 0.7  # noise scores up to about 0.75, and a plain edge 1.9
+
+# As shares of the belt's width.
+_AGREE = 0.015
+_WIDTH_CHANGE = 0.14  # load and wear really do change a belt's apparent width by a tenth
+_FAR_OFF = 0.075
+_KNOCK = 0.08
+
+Choice = list[Candidate | None]
+
+
+class Meter:
+    """Keeps a little memory, of whether the picture changes and how wide the belt looks. Use one for each source."""
+
+    def __init__(self, camera: FixedCamera, reference: Pixels) -> None:
+        self.camera, self.shape = camera, reference.shape
+        height, width = reference.shape
+        for gauge in camera.gauges:
+            if any(x >= width or y >= height for x, y in (gauge.mark, gauge.edge)):
+                raise InputError(f"the {gauge.side} gauge lies outside the reference frame of {width}×{height} pixels")
+        widths_px = [_width_px(camera, gauge, max(height, width)) for gauge in camera.gauges]
+        pairs = list(zip(camera.gauges, widths_px, strict=True))
+        axes = [find_axes(reference, gauge, HALF_LENGTH * px, REACH * px) for gauge, px in pairs]
+        axes = converge(axes, camera.gauges)
+        depths = depths_mm(camera, axes, (width, height))
+        self.watches = [
+            Watch(reference, gauge, axes[at], px, depths[at] if depths else None)
+            for at, (gauge, px) in enumerate(pairs)
+        ]
+        for watch in self.watches:
+            if watch.finder.home_score < 0.35:
+                raise InputError(f"the reference frame shows no belt edge at the {watch.gauge.side} gauge's edge point")
+        self.width_mm = fmean(px * gauge.gap_mm / gauge.length_px for gauge, px in pairs)
+        self.stillness = Stillness()
+        self.widths = Widths([gauge.sign for gauge in camera.gauges], self.width_mm)
+
+    def read(self, frame: Frame | Unreadable, *, stopped: bool = False) -> Reading:
+        """A belt known to be `stopped` may well give the same picture again and again."""
+        if isinstance(frame, Unreadable):
+            return Reading(None, Status.UNREADABLE, frame.reason)
+        grey = frame.grey
+        if grey.shape != self.shape:
+            now, then = (f"{width}×{height}" for height, width in (grey.shape, self.shape))
+            reason = f"the picture is {now} pixels and the calibration {then}: restore that size or calibrate again"
+            return Reading(None, Status.RESIZED, reason)
+        frozen = self.stillness.is_frozen(grey, frame.time_s) and not stopped
+        located = self._locate(grey)
+        if isinstance(located, Status):
+            return self._refusal(located)
+        if frozen:
+            return self._refusal(Status.FROZEN)
+        shifts, covered = located
+        self.widths.forget_before(frame.time_s)
+        choice = self._choose(grey, shifts, covered, [watch.finder for watch in self.watches])
+        if isinstance(choice, Status):
+            choice = self._choose_far(grey, shifts, covered) or choice
+        if isinstance(choice, Status):
+            return self._refusal(choice, shifts)
+        sights = tuple(
+            watch.sight(shift, near and watch.finder.refine(grey, shift, near))
+            for watch, shift, near in zip(self.watches, shifts, choice, strict=True)
+        )
+        deviation_mm = self.widths.combine([sight.deviation_mm for sight in sights], frame.time_s)
+        if deviation_mm is None:
+            return Reading(None, Status.DISAGREE, REASONS[Status.DISAGREE], sights)
+        return Reading(deviation_mm, Status.OK, sights=sights)
+
+    def _locate(self, grey: Pixels) -> tuple[list[Shift], list[bool]] | Status:
+        """How far the picture has shifted at each gauge, and which gauges have something in front of their marks."""
+        fixes = [watch.anchor.locate(grey) for watch in self.watches]
+        if max(fix.match for fix in fixes) < _MATCH:
+            found = self._search(grey, fixes)
+            if isinstance(found, Status):
+                return found
+            fixes = found
+        best = max(fixes, key=lambda fix: fix.match)
+        if math.hypot(*best.shift_px) > _KNOCK * self.watches[0].width_px:
+            return Status.MOVED
+        # If one mark looks much as it did and another is gone, it is not the light that has changed.
+        same_light = any(
+            fix.match > max(0.55 * watch.anchor.best_match, _MATCH)
+            for fix, watch in zip(fixes, self.watches, strict=True)
+        )
+        shifts = [(fix if fix.match > max(_MATCH, 0.3 * best.match) else best).shift_px for fix in fixes]
+        return shifts, [same_light and fix.match < _MATCH for fix in fixes]
+
+    def _search(self, grey: Pixels, fixes: list[Fix]) -> list[Fix] | Status:
+        """No mark is where it was. Look at more of the scene to learn why."""
+        samples = grey[::16, ::16]
+        dark = samples.mean() < 32 and np.percentile(samples, 99) < 60
+        if max(fix.detail for fix in fixes) > 0.1:
+            wide = max((watch.wide_anchor.locate(grey) for watch in self.watches), key=lambda fix: fix.match)
+            if wide.match > _MATCH + 1:
+                around = (round(wide.shift_px[0]), round(wide.shift_px[1]))
+                again = [watch.anchor.locate(grey, around) for watch in self.watches]
+                if max(fix.match for fix in again) > _MATCH:
+                    return again
+                if math.hypot(*around) > 0.01 * self.watches[0].width_px:
+                    return Status.MOVED
+                if wide.match < 0.55 * self.watches[0].wide_anchor.best_match and min(f.detail for f in again) > 0.3:
+                    return [wide] * len(fixes)
+                return Status.BLOCKED
+        return Status.DARK if dark else Status.MOVED if min(fix.detail for fix in fixes) > 0.5 else Status.BLOCKED
+
+    def _choose(
+        self, grey: Pixels, shifts: list[Shift], covered: list[bool], finders: Sequence[EdgeFinder]
+    ) -> Choice | Status:
+        """The line at each gauge that is the belt's edge, judged together: a belt keeps roughly its width."""
+        options = [
+            [(near, watch.deviation_mm(near.u)) for near in finder.candidates(grey, shift)]
+            for watch, finder, shift in zip(self.watches, finders, shifts, strict=True)
+        ]
+        clear = [min(_CLEAR_EDGE, 0.7 * watch.finder.home_score) for watch in self.watches]
+        usual = self.widths.usual
+
+        def follow(lead: int, lead_mm: float, at: int) -> tuple[float, Candidate | None]:
+            expected_mm = lead_mm + (usual[at] - usual[lead] if usual else 0.0)
+            best: tuple[float, Candidate | None] = (0.0, None)
+            for near, mm in options[at]:
+                apart = abs(mm - expected_mm) / self.width_mm
+                sure = near.score > clear[at] and not covered[at] and apart < _WIDTH_CHANGE
+                worth = near.score - 0.25 * min(apart / (2 * _AGREE), 1.0) - apart
+                if worth > best[0] and (sure or (near.score > _FAINT_EDGE * clear[at] and apart < _AGREE)):
+                    best = (worth, near)
+            return best
+
+        stories = []
+        for lead, seen in enumerate(options):
+            for near, mm in seen[:2]:
+                if near.score > clear[lead] and not covered[lead]:
+                    story = [(near.score, near) if at == lead else follow(lead, mm, at) for at in range(len(options))]
+                    stories.append((sum(worth for worth, _ in story), mm, [near for _, near in story]))
+        if not stories:
+            return Status.BLOCKED if any(covered) else Status.NO_EDGE
+        _, lead_mm, choice = max(stories, key=lambda story: story[0])
+        for at, (chosen, seen) in enumerate(zip(choice, options, strict=True)):
+            strongest = seen[0][0].score if seen and not covered[at] else 0.0
+            if strongest > max(1.3 * clear[at], (chosen.score if chosen else 0.0) + 0.5):
+                return Status.DISAGREE
+        if all(choice) or usual or abs(lead_mm) > _FAR_OFF * self.width_mm:
+            return choice
+        return Status.BLOCKED if any(covered) else Status.NO_EDGE
+
+    def _choose_far(self, grey: Pixels, shifts: list[Shift], covered: list[bool]) -> Choice | None:
+        """A belt may have left the stretch that is usually searched, and that is when a reading matters most."""
+        choice = self._choose(grey, shifts, covered, [watch.far_finder for watch in self.watches])
+        if isinstance(choice, Status):
+            return None
+        found = [(watch, near) for watch, near in zip(self.watches, choice, strict=True) if near]
+        far = all(abs(watch.deviation_mm(near.u)) > 0.8 * REACH * self.width_mm for watch, near in found)
+        return choice if far and max(near.score for _, near in found) > 1.3 * _CLEAR_EDGE else None
+
+    def _refusal(self, status: Status, shifts: list[Shift] | None = None) -> Reading:
+        shifts = shifts or [(0.0, 0.0)] * len(self.watches)
+        sights = tuple(watch.sight(shift, None) for watch, shift in zip(self.watches, shifts, strict=True))
+        return Reading(None, status, REASONS[status], sights)
+
+
+def _width_px(camera: FixedCamera, gauge: Gauge, picture_px: int) -> float:
+    """The belt's width at this gauge's scale, which sizes everything that the gauge looks at."""
+    spans = [math.dist(gauge.edge, other.edge) for other in camera.gauges if other.side != gauge.side]
+    width_px = camera.belt_width_mm * gauge.length_px / gauge.gap_mm
+    return max(min(width_px, 1.6 * min(spans, default=2 * picture_px)), 100.0)

@@ -1,0 +1,99 @@
+"""A strip of the picture, straightened so that the belt's edge runs down a column wherever it has drifted to."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from apps.common.engine.arrays import Floats, Pixels
+from apps.vision.engine.gauge.camera import Gauge
+
+
+@dataclass(frozen=True)
+class Axes:
+    """`u` counts pixels from the clicked edge towards the mark, and `v` pixels along the belt."""
+
+    origin: tuple[float, float]
+    across: tuple[float, float]
+    along: tuple[float, float]
+    convergence: float = 0.0  # one over the distance to the point where the belt's lines meet
+
+    @property
+    def normal(self) -> Floats:
+        normal = np.array([self.along[1], -self.along[0]])
+        return normal * math.copysign(1, normal @ self.across)
+
+    def point(self, u: float, v: float = 0.0) -> Floats:
+        return self.origin + (u * np.array(self.across) + v * np.array(self.along)) / (1 + self.convergence * v)
+
+    def sample(
+        self,
+        grey: Pixels,
+        columns: tuple[float, float, int],
+        rows: tuple[float, int],
+        shift_px: tuple[float, float] = (0.0, 0.0),
+        slope: float = 0.0,
+    ) -> Pixels:
+        """`columns` is the first `u`, a step and a count; `rows` is a step and a count, centred on the gauge."""
+        (u0, du, width), (dv, height) = columns, rows
+        (ax, ay), k, v0 = self.across, self.convergence, -dv * (height - 1) / 2
+        x, y = self.origin[0] + shift_px[0], self.origin[1] + shift_px[1]
+        tx, ty = self.along[0] + k * x + slope * ax, self.along[1] + k * y + slope * ay
+        matrix = np.array(
+            [
+                [ax * du, tx * dv, x + ax * u0 + tx * v0],
+                [ay * du, ty * dv, y + ay * u0 + ty * v0],
+                [0.0, k * dv, 1 + k * v0],
+            ]
+        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpPerspective(grey, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def find_axes(reference: Pixels, gauge: Gauge, half_length_px: float, reach_px: float) -> Axes:
+    """Find which way the belt's edge runs through the click, then how the lines beside it converge."""
+    heading = math.atan2(gauge.mark[1] - gauge.edge[1], gauge.mark[0] - gauge.edge[0])
+    near_px = max(3, round(half_length_px / 25))
+    closeness = np.exp(-0.5 * (np.arange(-near_px, near_px + 1) / near_px) ** 2)
+
+    def turned(angle: float, across: float) -> Axes:
+        return Axes(gauge.edge, (math.cos(across), math.sin(across)), (math.cos(angle), math.sin(angle)))
+
+    def coherence(axes: Axes, columns: tuple[float, float, int], length_px: float) -> Floats:
+        strip = axes.sample(reference, columns, (length_px / 64, 128)).astype(np.float32)
+        change = cv2.Sobel(cv2.resize(strip, (columns[2], 16), interpolation=cv2.INTER_AREA), -1, 1, 0, ksize=1)
+        # The square root lets a long faint line outvote a short bright one.
+        return np.sqrt(np.abs(change)).mean(axis=0)[1:-1]
+
+    def straightness(angle: float) -> float:
+        columns = (-near_px - 1.0, 1.0, 2 * near_px + 3)
+        return float((coherence(turned(angle, angle + math.pi / 2), columns, 1.3 * half_length_px) * closeness).max())
+
+    angle = max(heading + np.radians(np.arange(20, 160.1, 0.75)), key=straightness)
+    angle = max(angle + np.radians(np.arange(-0.8, 0.81, 0.1)), key=straightness)
+    axes = turned(angle, heading)
+
+    def sharpness(candidate: Axes) -> float:
+        strip = candidate.sample(reference, (-1.5 * reach_px, reach_px / 100, 280), (half_length_px / 32, 128))
+        bands = cv2.resize(strip.astype(np.float32), (280, 32), interpolation=cv2.INTER_AREA)
+        change = cv2.Sobel(cv2.GaussianBlur(bands, (5, 1), 0), -1, 1, 0, ksize=1)
+        return float((np.copysign(np.sqrt(np.abs(change)), change).mean(axis=0) ** 4).sum())
+
+    for spacing, steps in ((0.0125, 20), (0.003, 4)):
+        changes = sorted(np.arange(-steps, steps + 1) * spacing / half_length_px, key=abs)
+        axes = max((replace(axes, convergence=axes.convergence + float(k)) for k in changes), key=sharpness)
+    return axes
+
+
+def converge(axes: list[Axes], gauges: tuple[Gauge, ...]) -> list[Axes]:
+    """Where both edges are in view, their meeting point is far better known than either strip alone can tell."""
+    sides = {gauge.side: line for gauge, line in zip(gauges, axes, strict=True)}
+    if len(sides) < 2:
+        return axes
+    meeting = np.cross(*(np.cross([*line.origin, 1], [*line.along, 0]) for line in sides.values()))
+    span_px = math.dist(sides["left"].origin, sides["right"].origin)
+    distances = [(meeting[:2] - meeting[2] * np.array(line.origin)) @ line.along for line in axes]
+    if min(map(abs, distances)) <= 0.3 * span_px * abs(meeting[2]):
+        return axes
+    return [replace(line, convergence=float(meeting[2] / far)) for line, far in zip(axes, distances, strict=True)]

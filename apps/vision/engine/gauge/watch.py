@@ -1,0 +1,78 @@
+"""One gauge, made ready from the reference frame: its anchor, its edge finders and its scale."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats, Pixels
+from apps.vision.engine.gauge.anchor import Anchor
+from apps.vision.engine.gauge.camera import Gauge
+from apps.vision.engine.gauge.edge import Edge, EdgeFinder, Shift
+from apps.vision.engine.gauge.reading import Sight
+from apps.vision.engine.gauge.strip import Axes
+
+# As shares of the belt's width.
+HALF_LENGTH = 0.12  # takes in the outline of an idler, wherever along it the gauge was clicked
+REACH = 0.16
+FAR_REACH = 0.42
+_ANCHOR = 0.22
+_THICKNESS = 0.009
+
+
+class Watch:
+    def __init__(
+        self,
+        reference: Pixels,
+        gauge: Gauge,
+        axes: Axes,
+        width_px: float,
+        depths_mm: tuple[float, float] | None,
+    ) -> None:
+        self.reference, self.gauge, self.axes, self.width_px = reference, gauge, axes, width_px
+        self.centred_u = (1 - gauge.centred_gap_mm / gauge.gap_mm) * gauge.length_px
+        self.finder = self._finder(REACH)
+        self.anchor = self._anchor(_ANCHOR, gauge.length_px + 0.04 * width_px)
+
+        # A click is rounded to the pixel, and the line under it is not.
+        zero_u = self.finder.zero_u
+        self.length_px = gauge.length_px - (zero_u if abs(zero_u) < 0.6 else 0.0)
+        edge_mm, mark_mm = depths_mm or (math.inf, math.inf)
+        self.nearing = mark_mm / edge_mm if depths_mm else 1.0
+        # A line well inside the click is the top of the belt's side face, which is nearer and so moves further.
+        thickness_mm = _THICKNESS * width_px * gauge.gap_mm / gauge.length_px
+        self.mm = gauge.gap_mm * (1 - thickness_mm / edge_mm if zero_u < -1.5 else 1.0)
+
+    @cached_property
+    def far_finder(self) -> EdgeFinder:
+        return self._finder(FAR_REACH)
+
+    @cached_property
+    def wide_anchor(self) -> Anchor:
+        return self._anchor(3 * _ANCHOR, 0.3 * self.width_px)
+
+    def gap_mm(self, u: float) -> float:
+        share = (u - self.finder.zero_u) / self.length_px
+        return self.gauge.gap_mm - self.mm * share / max(self.nearing + share * (1 - self.nearing), 0.5)
+
+    def deviation_mm(self, u: float) -> float:
+        return self.gauge.sign * (self.gauge.centred_gap_mm - self.gap_mm(u))
+
+    def sight(self, shift_px: Shift, edge: Edge | None) -> Sight:
+        (x, y), (ax, ay), (tx, ty) = self.axes.origin, self.axes.across, self.axes.along
+        mark = (self.gauge.mark[0] + shift_px[0], self.gauge.mark[1] + shift_px[1])
+        if edge is None:
+            return Sight(self.gauge.side, mark)
+        u, half_px = edge.u - self.finder.zero_u, self.finder.half_length_px
+        lean = edge.slope - self.axes.convergence * u
+        point = (x + shift_px[0] + ax * u, y + shift_px[1] + ay * u)
+        along = ((tx + ax * lean) * half_px, (ty + ay * lean) * half_px)
+        return Sight(self.gauge.side, mark, point, along, self.gap_mm(edge.u), self.deviation_mm(edge.u))
+
+    def _finder(self, reach: float) -> EdgeFinder:
+        return EdgeFinder(self.reference, self.axes, self.centred_u, reach * self.width_px, HALF_LENGTH * self.width_px)
+
+    def _anchor(self, size: float, centre_u: float) -> Anchor:
+        clear_u = min(0.6 * self.gauge.length_px, 0.06 * self.width_px)
+        belt: tuple[Floats, Floats] = (self.axes.point(clear_u), np.asarray(self.axes.normal))
+        return Anchor(self.reference, self.axes.point(centre_u), size * self.width_px, belt)
