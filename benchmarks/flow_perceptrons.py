@@ -6,7 +6,6 @@ import pandas as pd
 
 from apps.flow.engine.comparison import PAPERS_UNIT_TPH, compare
 from apps.flow.engine.examples import Examples, examples, generate
-from apps.flow.engine.fitting import fit
 from apps.flow.engine.network import Network
 from apps.flow.engine.perceptron import ACTIVATIONS
 from apps.plant.engine.description import read_plant
@@ -29,7 +28,6 @@ def main():
     seed = parser.parse_args().seed
     network = Network.of(read_plant(DATA / "plants/eight-conveyors.json"))
     authors = authors_rows()
-    fit(authors.inputs, authors.outflow_tph, [2], "logistic", seed=0, effort=0)  # torch imports much on first use
     cases = [("Authors' file (repeats)", authors, [(8, 8), (5, 5, 5), (15,)], ACTIVATIONS)]
     for swing in (0.1, 0.5):
         signals = generate(network, seed=seed, repeating=False, speed_swing=swing)

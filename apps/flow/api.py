@@ -1,3 +1,84 @@
-from django.urls import URLPattern
+import time
 
-urlpatterns: list[URLPattern] = []
+from django.db.models import Prefetch
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, generics, views
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.common.api import parsed_body, parsed_query
+from apps.flow import shapes, status, training
+from apps.flow.engine.study import Study
+from apps.flow.layout import layout_of
+from apps.flow.live import NotCurrent
+from apps.flow.models import TrainedPerceptron, Training
+from apps.plant.current import current_plant
+
+
+class LiveView(views.APIView):
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, NotCurrent):
+            return Response({"detail": str(exc)}, status=409)
+        return super().handle_exception(exc)
+
+
+class NetworkView(views.APIView):
+    """Every conveyor's flow and load now, its peak in the next ten minutes, and the hazards foreseen."""
+
+    @extend_schema(responses=shapes.FlowNetwork)
+    def get(self, request: Request) -> Response:
+        return Response(status.network_status(current_plant(), time.time()))
+
+
+class ConveyorView(LiveView):
+    """One conveyor's flows over the last twenty minutes and the next ten. 409 while the state is out of date."""
+
+    @extend_schema(responses=shapes.FlowConveyor)
+    def get(self, request: Request, code: str) -> Response:
+        stored = current_plant()
+        if code not in layout_of(stored).network.conveyors:
+            raise exceptions.NotFound("There is no such conveyor with a speed sensor, a feed sensor or a transfer.")
+        return Response(status.conveyor_flows(stored, code, int(time.time())))
+
+
+class WhatIfView(LiveView):
+    """The peak at each place before and after a change of feeds or speeds. Nothing is stored, or sent to the plant."""
+
+    @extend_schema(parameters=[shapes.FlowWhatIfQuery], responses=shapes.FlowWhatIf)
+    def get(self, request: Request) -> Response:
+        query = parsed_query(shapes.FlowWhatIfQuery, request)
+        return Response(status.what_if(current_plant(), int(time.time()), **query))
+
+
+class TrainingsView(generics.ListAPIView[Training]):
+    """Comparisons of the flow papers' perceptrons, trained on data that the exact model generates."""
+
+    serializer_class = shapes.FlowTraining
+    queryset = (
+        Training.objects.defer("held_out")
+        .select_related("job")
+        .prefetch_related(Prefetch("perceptrons", TrainedPerceptron.objects.defer("weights")))
+    )
+
+    @extend_schema(request=shapes.FlowStudy, responses={202: shapes.FlowTraining})
+    def post(self, request: Request) -> Response:
+        study = Study.checked(parsed_body(shapes.FlowStudy, request))
+        return Response(shapes.FlowTraining(training.start(study, str(request.user))).data, status=202)
+
+
+class PerceptronView(views.APIView):
+    """A trained perceptron's prediction beside the exact outflows, on rows that it did not learn from."""
+
+    @extend_schema(responses=shapes.FlowPrediction)
+    def get(self, request: Request, pk: int) -> Response:
+        return Response(training.prediction(generics.get_object_or_404(TrainedPerceptron.objects.all(), pk=pk)))
+
+
+urlpatterns = [
+    path("flow/", NetworkView.as_view()),
+    path("flow/conveyors/<str:code>/", ConveyorView.as_view()),
+    path("flow/what-if/", WhatIfView.as_view()),
+    path("flow/trainings/", TrainingsView.as_view()),
+    path("flow/perceptrons/<int:pk>/", PerceptronView.as_view()),
+]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,18 @@ class Trial:
     training_s: float
     held_out: Examples
 
+    @property
+    def scores(self) -> dict[str, Any]:
+        return {
+            "structure": self.perceptron.structure,
+            "activation": self.perceptron.activation,
+            "mse": float(f"{self.mse:.4g}"),
+            "mean_mse": float(f"{self.mean_mse:.4g}"),
+            "rmse_tph": round(self.rmse_tph, 1),
+            "peak_error_tph": round(self.peak_error_tph, 1),
+            "training_s": round(self.training_s, 1),
+        }
+
 
 def compare(
     rows: Examples, hidden: Sequence[Sequence[int]], activations: Sequence[Activation], *, seed: int, effort: float = 1
@@ -34,6 +47,7 @@ def compare(
     training, held_out = rows[:split], rows[split:]
     exact = held_out.outflow_tph
     peaks = exact >= np.quantile(exact, PEAK_QUANTILE, axis=0)
+    fit(training.inputs[:2], training.outflow_tph[:2], [1], "logistic", seed=0, effort=0)  # torch's slow first use
     for layers in hidden:
         for activation in activations:
             began = time.thread_time()

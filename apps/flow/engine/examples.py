@@ -1,6 +1,5 @@
 """Rows for a perceptron to learn from: feeds and speeds in, the exact model's outflows out."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,24 +7,16 @@ import numpy as np
 from apps.common.engine.arrays import Floats
 from apps.common.engine.errors import InputError
 from apps.flow.engine.network import Network
-from apps.flow.engine.transport import run, transition_s
+from apps.flow.engine.rows import at_rows
+from apps.flow.engine.transport import Signals
 
-MAX_CONVEYORS = 200
+ROWS = 10_000
 MIN_ROWS = 100
 MAX_ROUTES = 3  # the delays kept for one conveyor, where many routes lead on from it
 FEED_LAGS = (0.88, 0.94, 1.0, 1.06, 1.12)  # of a route's usual delay, since the speeds vary
 _ROWS_PER_TRANSIT = 40
-_FINE_STEPS = 8  # the exact model's steps to a row
+_FINE_STEPS = 2  # generated samples to a row
 _WAVES = 24
-
-
-@dataclass(frozen=True)
-class Signals:
-    """Speeds and feeds by conveyor, at evenly spaced times."""
-
-    time_s: Floats
-    speed_mps: Mapping[str, Floats]
-    feed_tph: Mapping[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -43,14 +34,12 @@ def input_count(network: Network) -> int:
     return len(network.feeders) + len(network.conveyors) + 1
 
 
-def generate(network: Network, *, seed: int, repeating: bool, rows: int = 10_000, speed_swing: float = 0.1) -> Signals:
+def generate(network: Network, *, seed: int, repeating: bool, speed_swing: float = 0.1) -> Signals:
     """Feeds that keep every conveyor about half full. Repeating ones are single sines, as in the papers."""
-    if len(network.conveyors) > MAX_CONVEYORS:
-        raise InputError(f"a perceptron can cover {MAX_CONVEYORS} conveyors: name the one whose outflow you want")
     random = np.random.default_rng(seed)
     transit_s = max(network.transit_s.values())
     # The rows outlast the transition, which is left out.
-    time_s = np.arange((rows + 2 * _ROWS_PER_TRANSIT) * _FINE_STEPS) * transit_s / (_ROWS_PER_TRANSIT * _FINE_STEPS)
+    time_s = np.arange((ROWS + 2 * _ROWS_PER_TRANSIT) * _FINE_STEPS) * transit_s / (_ROWS_PER_TRANSIT * _FINE_STEPS)
 
     def wave() -> Floats:
         if repeating:
@@ -64,15 +53,16 @@ def generate(network: Network, *, seed: int, repeating: bool, rows: int = 10_000
     return Signals(time_s, speeds, {code: mean * (1 + wave()) for code, mean in _half_full_tph(network).items()})
 
 
-def examples(network: Network, signals: Signals, *, lagged: bool, every: int = _FINE_STEPS) -> Examples:
-    """Leaves out the transition, and whatever is unknown."""
-    settled: dict[str, float] = {}
+def examples(network: Network, signals: Signals, *, lagged: bool) -> Examples:
+    """About `ROWS` at most. Leaves out the transition, and whatever is unknown."""
+    settled_s = 0.0
     outflows = {}
-    for belt in run(network, signals.time_s, signals.speed_mps, signals.feed_tph):
-        settled[belt.code] = transition_s(network, belt, settled)
-        if belt.code in network.outlets:
-            outflows[belt.code] = belt.outflow_tph
-    rows = np.arange(signals.time_s.searchsorted(max(settled.values()), "right"), len(signals.time_s), every)
+    for result in at_rows(network, signals, {}):
+        settled_s = max(settled_s, result.transition_s)
+        if result.belt.code in network.outlets:
+            outflows[result.belt.code] = result.outflow_tph
+    first = signals.time_s.searchsorted(signals.time_s[0] + settled_s, "right")
+    rows = np.arange(first, len(signals.time_s), max(round(len(signals.time_s) / ROWS), 1))
     time_s = signals.time_s[rows]
     columns = [signals.feed_tph[code][rows] for code in network.feeders]
     columns += [signals.speed_mps[code][rows] for code in network.conveyors]

@@ -6,7 +6,7 @@ equation thus becomes one interpolation, which a stopped belt does not upset. Na
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,16 @@ from apps.flow.engine.network import Network
 
 TPH_PER_KG_S = 3.6
 STANDING_MPS = 1e-6
+_HAIR_M = 1e-6
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Speeds and feeds by conveyor code, with a value for each time."""
+
+    time_s: Floats
+    speed_mps: Mapping[str, Floats]
+    feed_tph: Mapping[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -57,8 +67,7 @@ class Belt:
 
     @cached_property
     def delivered_t(self) -> Floats:
-        """Counts only what is known, so where the outflow is unknown this is a lower bound."""
-        return self._known(np.interp(self.head_m, self.load.mark_m, self.load.tonnes))
+        return self._known(self.head_m, np.interp(self.head_m, self.load.mark_m, self.load.tonnes))
 
     @cached_property
     def outflow_tph(self) -> Floats:
@@ -90,9 +99,17 @@ class Belt:
             kg_m[mark_m < self.lost_m[when]] = np.nan
         return kg_m
 
-    def carry(self, loaded_t: Floats) -> Floats:
-        """Of a part of the material, given as tonnes put on since the start, the tonnes delivered."""
-        return self._known(np.interp(self.head_m, self.travel_m, loaded_t, left=0))
+    def passed_t(self, position_m: float) -> Floats:
+        """The tonnes that lie ahead of a position or have been delivered."""
+        if position_m in (0, self.length_m):
+            return self.delivered_t if position_m else self.loaded_t
+        mark_m = self.travel_m - position_m
+        return self._known(mark_m, np.interp(mark_m, self.load.mark_m, self.load.tonnes))
+
+    def carry(self, loaded_t: Floats, position_m: float) -> Floats:
+        """Of a part of the material, given as tonnes put on since the start, the tonnes that have passed a position."""
+        mark_m = self.travel_m - position_m
+        return self._known(mark_m, np.interp(mark_m, self.travel_m, loaded_t, left=0)) if position_m else loaded_t
 
     def arrival_s(self, loaded_s: float) -> float:
         """When what passes the tail at this time reaches the head; infinite if not within the run."""
@@ -116,10 +133,17 @@ class Belt:
             kg_m, tonnes = np.where(lost, np.nan, kg_m), np.maximum(tonnes, tonnes[lost].max(initial=-np.inf))
         return Load(mark_m - self.travel_m[index], tonnes - np.interp(self.head_m[index], mark_m, tonnes), kg_m)
 
-    def _known(self, passed_t: Floats) -> Floats:
+    def counted_from(self, odometer_m: float) -> "Belt":
+        """The same belt, had it travelled this far before the run."""
+        load = replace(self.load, mark_m=self.load.mark_m + odometer_m)
+        lost_m = None if self.lost_m is None else self.lost_m + odometer_m
+        return replace(self, travel_m=self.travel_m + odometer_m, load=load, lost_m=lost_m)
+
+    def _known(self, mark_m: Floats, passed_t: Floats) -> Floats:
+        """Tonnes count only what is known, so that where a flow is unknown they still give a lower bound."""
         if self.lost_m is None:
             return passed_t
-        return np.where(self.head_m < self.lost_m, 0, np.diff(passed_t, prepend=0)).cumsum()
+        return np.where(mark_m < self.lost_m, 0, np.diff(passed_t, prepend=0)).cumsum()
 
 
 def run(
@@ -140,7 +164,7 @@ def run(
     feeders = set(network.feeders)
     arriving: dict[str, tuple[Floats, Floats]] = {}
     for code, conveyor in network.conveyors.items():
-        if code in feeders or code in feed_tph:
+        if code in feeders:
             feed = feed_tph.get(code, unknown)
             _add(arriving, code, feed, integrate(np.fmax(feed, 0), half_step_h))
         inflow_tph, inflow_t = arriving.pop(code)
@@ -197,7 +221,7 @@ def _travel(speed_mps: Floats, rated_mps: float, half_step_s: Floats) -> tuple[F
     blind = np.isnan(speed_mps)
     travel_m = integrate(np.where(blind, rated_mps, speed_mps), half_step_s)
     blind[1:] |= blind[:-1].copy()
-    return travel_m, np.maximum.accumulate(np.where(blind, np.nextafter(travel_m, np.inf), -np.inf))
+    return travel_m, np.maximum.accumulate(np.where(blind, travel_m + _HAIR_M, -np.inf))
 
 
 def _add(arriving: dict[str, tuple[Floats, Floats]], code: str, flow_tph: Floats, tonnes: Floats) -> None:

@@ -1,0 +1,85 @@
+"""The highest flow that the look-ahead brings to each place that has a capacity."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from apps.flow.engine.network import Network
+from apps.flow.engine.outlook import SMOOTHING_S, Outlook, mean_tph
+
+SLOW_SHARE = 0.95  # of rated speed; below it a belt is full at proportionally fewer t/h
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True)
+class Place:
+    kind: Literal["conveyor", "transfer", "section"]  # a conveyor's place is its loading point
+    name: str
+    conveyor: str
+    position_m: float
+    capacity_tph: float
+    share: float = 1
+
+
+@dataclass(frozen=True)
+class Peak:
+    place: Place
+    peak_tph: float
+    capacity_tph: float  # at the belt's speed then
+    peak_in_s: int
+    overload_in_s: int | None
+    known: bool  # if not, the peak is a lower bound
+
+
+def places(network: Network) -> list[Place]:
+    """Loading points, curves, and the transfers that state a capacity, in the order that material passes them."""
+    found = []
+    for code, conveyor in network.conveyors.items():
+        found.append(Place("conveyor", code, code, 0, conveyor.capacity_tph))
+        found += [
+            Place("section", section.code, code, section.position_m, conveyor.capacity_tph)
+            for section in sorted(conveyor.sections, key=lambda section: section.position_m)
+            if section.is_curve
+        ]
+        found += [
+            Place("transfer", f"{code}>{link.target}", code, conveyor.length_m, link.capacity_tph, link.share)
+            for link in network.out_of[code]
+            if link.capacity_tph
+        ]
+    return found
+
+
+def peaks(outlook: Outlook) -> list[Peak]:
+    spots = places(outlook.network)
+    if not spots:
+        return []
+    first = max(outlook.now - SMOOTHING_S, 0)
+    ahead = slice(outlook.now - first, None)
+    belts = [outlook.belts[place.conveyor] for place in spots]
+    tonnes = np.array([belt.passed_t(place.position_m)[first:] for place, belt in zip(spots, belts, strict=True)])
+    flow_tph = mean_tph(tonnes)[:, ahead] * np.array([[place.share] for place in spots])
+    # Speeds are held, so one value says how much each belt can take from now on.
+    pace = np.array([belt.speed_mps[-1] / outlook.network.conveyors[belt.code].speed_mps for belt in belts])
+    slowed = (pace < SLOW_SHARE) & np.array([place.kind != "transfer" for place in spots])
+    capacity_tph = np.where(slowed, pace, 1) * [place.capacity_tph for place in spots]
+    # What falls on a stopped belt is a hazard of its own.
+    over = (flow_tph > capacity_tph[:, None] * (1 + _ROUNDING)) & (pace != 0)[:, None]
+    peak_tph = flow_tph.max(axis=1)
+    peak_in_s = (flow_tph >= peak_tph[:, None] * (1 - _ROUNDING)).argmax(axis=1)
+    columns = (peak_tph, capacity_tph, peak_in_s, np.where(over.any(axis=1), over.argmax(axis=1), -1))
+    return [
+        Peak(place, peak, capacity, when, None if left < 0 else left, _known(outlook, place))
+        for place, peak, capacity, when, left in zip(spots, *(column.tolist() for column in columns), strict=True)
+    ]
+
+
+def _known(outlook: Outlook, place: Place) -> bool:
+    belt, ahead = outlook.belts[place.conveyor], slice(outlook.now, None)
+    if place.kind == "transfer":
+        series = belt.outflow_tph[ahead]
+    elif place.kind == "conveyor":
+        series = belt.inflow_tph[ahead]
+    else:
+        series = belt.load_of(belt.travel_m[ahead] - place.position_m, ahead)
+    return not np.isnan(series.sum() + belt.speed_mps[-1])

@@ -1,0 +1,94 @@
+"""The modelled flows of the past: in detail for the charts, and by quarter hour for reports."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats
+from apps.flow.engine import report
+from apps.flow.engine.outlook import Outlook
+from apps.flow.layout import sensor_series
+from apps.flow.models import Quarter, Sample
+from apps.plant.current import StoredPlant
+
+SAMPLE_S = 10
+QUARTER_S = 900
+SHOWN_S = 1200
+KEPT_S = 12 * 3600  # longer than any replay reaches back
+
+
+class Total(NamedTuple):
+    tonnes: float
+    peak_tph: float
+    known_s: int
+
+
+def record(outlook: Outlook, seconds: int) -> None:
+    """Store the first seconds of a run, in place of what was stored for them."""
+    start_s = int(outlook.start.time_s)
+    samples = [
+        Sample(start_s + number * SAMPLE_S, dict(zip(outlook.belts, pairs, strict=True)))
+        for number, pairs in enumerate(report.numbers(_flows_tph(outlook, outlook.belts, seconds)))
+    ]
+    Sample.objects.bulk_create(samples, update_conflicts=True, unique_fields=["time_s"], update_fields=["flows"])
+    parts = defaultdict(list)
+    first_s, end_s = start_s // QUARTER_S * QUARTER_S, -((start_s + seconds) // -QUARTER_S) * QUARTER_S
+    for time_s, pairs in Sample.objects.filter(time_s__gte=first_s, time_s__lt=end_s).values_list("time_s", "flows"):
+        known = {code: (tph * SAMPLE_S / 3600, tph, SAMPLE_S) for code, (_, tph) in pairs.items() if tph is not None}
+        parts[time_s // QUARTER_S * QUARTER_S].append(known)
+    quarters = [Quarter(time_s, _summed(own)) for time_s, own in parts.items()]
+    Quarter.objects.bulk_create(quarters, update_conflicts=True, unique_fields=["time_s"], update_fields=["totals"])
+
+
+def forget_old(now_s: float) -> None:
+    Sample.objects.filter(time_s__lt=now_s - KEPT_S).delete()
+
+
+def tonnes(start_s: float, end_s: float) -> dict[str, Total]:
+    """Each conveyor's modelled outflow over the quarter hours that begin in this span, as far as it was known."""
+    return _summed(Quarter.objects.filter(time_s__gte=start_s, time_s__lt=end_s).values_list("totals", flat=True))
+
+
+def past(stored: StoredPlant, code: str, outlook: Outlook) -> dict[str, Any]:
+    """A conveyor's flows up to the outlook's present, beside its belt scale's, and how the two agree."""
+    recent_s, now_s = int(outlook.start.time_s), int(outlook.now_s)
+    starts_s = np.arange(recent_s - SHOWN_S, now_s - SAMPLE_S + 1, SAMPLE_S)
+    rows = Sample.objects.filter(time_s__gte=recent_s - SHOWN_S, time_s__lt=recent_s)
+    pairs = {time_s: flows.get(code) for time_s, flows in rows.values_list("time_s", "flows")}
+    flows = np.array([pairs.get(time_s) or (None, None) for time_s in starts_s.tolist()], float)
+    fresh = len(starts_s) - SHOWN_S // SAMPLE_S
+    flows[len(flows) - fresh :] = _flows_tph(outlook, [code], fresh * SAMPLE_S)[:, 0]
+    series: dict[str, Any] = {
+        "in_s": (starts_s + SAMPLE_S // 2 - now_s).tolist(),
+        "inflow_tph": report.numbers(flows[:, 0]),
+        "outflow_tph": report.numbers(flows[:, 1]),
+        "scale": None,
+    }
+    # Readings are held, so those from the second after a sample's start are the ones taken during it.
+    scales = sensor_series(stored, "outflow", [code], np.arange(starts_s[0], starts_s[-1] + SAMPLE_S) + 1.0)
+    if code in scales:
+        series["scale"] = report.against_scale(flows[:, 1], _means(scales[code]), SAMPLE_S)
+    return series
+
+
+def _flows_tph(outlook: Outlook, codes: Iterable[str], seconds: int) -> Floats:
+    """By sample and conveyor, the inflow and the outflow."""
+    belts = [outlook.belts[code] for code in codes]
+    totals = np.array([(belt.loaded_t[: seconds + 1], belt.delivered_t[: seconds + 1]) for belt in belts])
+    exact = np.array([(belt.inflow_tph[:seconds], belt.outflow_tph[:seconds]) for belt in belts])
+    return (np.diff(totals[..., ::SAMPLE_S]) * 3600 / SAMPLE_S + 0 * _means(exact)).transpose(2, 0, 1)
+
+
+def _means(series: Floats) -> Floats:
+    return series.reshape(*series.shape[:-1], series.shape[-1] // SAMPLE_S, SAMPLE_S).mean(axis=-1)
+
+
+def _summed(parts: Iterable[dict[str, Any]]) -> dict[str, Total]:
+    by_code = defaultdict(list)
+    for part in parts:
+        for code, total in part.items():
+            by_code[code].append(total)
+    columns = {code: tuple(zip(*totals, strict=True)) for code, totals in by_code.items()}
+    return {code: Total(round(sum(t), 3), max(peak), sum(known)) for code, (t, peak, known) in columns.items()}

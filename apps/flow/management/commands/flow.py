@@ -1,0 +1,81 @@
+from argparse import ArgumentParser
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from apps.common.commands import Command as BaseCommand
+from apps.flow.engine import report, tables
+from apps.flow.engine.outlook import horizon_for
+from apps.flow.engine.peaks import peaks
+from apps.flow.engine.rows import Result, at_rows
+from apps.flow.files import add_table_options, read_network, read_signals
+
+BLOCK_CELLS = 1_000_000
+
+
+class Command(BaseCommand):
+    help = "Print each conveyor's outflow in t/h for a table of speeds and feeds, by the exact transport model."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("plant", type=Path, help="a plant file")
+        parser.add_argument("file", type=Path, help="a time column, and a column for each speed and feed sensor")
+        parser.add_argument(
+            "--initial-load",
+            action="append",
+            default=[],
+            metavar="[CODE=]KG_M[,KG_M...]",
+            help="what lies on one belt, or on all, at the first row; several values run from the tail to the head",
+        )
+        parser.add_argument(
+            "--show",
+            choices=("outflow", "delay", "load", "summary", "ahead"),
+            help="outflow or delay at each row; or, at the last row, the load along each belt, totals, the look-ahead",
+        )
+        parser.add_argument(
+            "--what-if",
+            action="append",
+            default=[],
+            metavar="SENSOR=VALUE",
+            help="change a feed or a speed after the last row, and print the peaks before and after",
+        )
+        parser.add_argument("--horizon", type=int, metavar="SECONDS", help="of the look-ahead and the what-if")
+        add_table_options(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        plant, network = read_network(options["plant"])
+        initial = tables.initial_loads(network, options["initial_load"])
+        change, horizon_s = tables.changes(plant, options["what_if"]), horizon_for(network, options["horizon"])
+        table, signals = read_signals(options["file"], plant, network, options, self.note)
+        results, show = self._noting_heaps(at_rows(network, signals, initial)), options["show"]
+        if options["what_if"] or show == "ahead":
+            before, after = tables.outlooks(network, signals, results, horizon_s, change)
+            if show == "ahead":
+                self.write_table(tables.AHEAD, tables.ahead(after))
+            else:
+                self.write_table(tables.WHAT_IF, tables.what_if(report.what_if(peaks(before), peaks(after))))
+        elif show == "summary":
+            self.write_table(tables.SUMMARY, tables.summary(network, results))
+        elif show == "load":
+            self.write_table(tables.PROFILE, tables.profiles(results))
+        else:
+            series = {r.belt.code: r.belt.delay_s[r.rows] if show == "delay" else r.outflow_tph for r in results}
+            self.write_table([table.time_name, *plant.conveyor_by_code], [])
+            self._write_rows(table.time_labels(), [series[code] for code in plant.conveyor_by_code])
+
+    def _write_rows(self, times: list[str], columns: list[np.ndarray]) -> None:
+        """Polars prints the millions of numbers of a long file twenty times as fast as the csv module."""
+        size = max(BLOCK_CELLS // len(columns), 1)
+        for first in range(0, len(times), size):
+            values = np.array([column[first : first + size] for column in columns]).round(6) + 0.0
+            block = pl.DataFrame(values, orient="col").fill_nan(None)
+            block.insert_column(0, pl.Series("time", times[first : first + size]))
+            self.stdout.write(block.write_csv(include_header=False, float_scientific=False), ending="")
+
+    def _noting_heaps(self, results: Iterable[Result]) -> Iterator[Result]:
+        for result in results:
+            if result.heaped_t >= 0.01:
+                self.note(f"{result.heaped_t:,.2f} t fell on {result.belt.code} while it stood, and travels as a heap")
+            yield result

@@ -1,0 +1,76 @@
+from django.db import models
+
+from apps.jobs.models import Job
+
+
+class Checkpoint(models.Model):
+    """What lay on the belts at one time. It is derived from the readings, so its table is not logged."""
+
+    class Role(models.TextChoices):
+        RECENT = "recent"  # each update starts from this one
+        ANCHOR = "anchor"  # older, to start from again when late readings change the past
+
+    role = models.CharField(max_length=10, choices=Role, primary_key=True)
+    layout = models.CharField(max_length=64)
+    rewrites = models.BigIntegerField(default=0)
+    time_s = models.BigIntegerField()
+    state = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.role
+
+
+class Snapshot(models.Model):
+    """The result of the latest update: one row, likewise not logged."""
+
+    time_s = models.BigIntegerField()
+    belts = models.JSONField()
+    findings = models.JSONField()
+
+    def __str__(self) -> str:
+        return str(self.time_s)
+
+
+class Sample(models.Model):
+    """Mean flows over the ten seconds from `time_s`, as `{code: [inflow, outflow]}` in t/h."""
+
+    time_s = models.BigIntegerField(primary_key=True)
+    flows = models.JSONField()
+
+    def __str__(self) -> str:
+        return str(self.time_s)
+
+
+class Quarter(models.Model):
+    """Outflows over the quarter hour from `time_s`, as `{code: [tonnes, peak t/h, seconds known]}`."""
+
+    time_s = models.BigIntegerField(primary_key=True)
+    totals = models.JSONField()
+
+    def __str__(self) -> str:
+        return str(self.time_s)
+
+
+class Training(models.Model):
+    """One comparison of perceptrons."""
+
+    options = models.JSONField()
+    outlets = models.JSONField()
+    held_out = models.BinaryField(default=b"")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Training {self.pk}"
+
+
+class TrainedPerceptron(models.Model):
+    training = models.ForeignKey(Training, models.CASCADE, related_name="perceptrons")
+    scores = models.JSONField()
+    weights = models.BinaryField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.scores['structure']}, {self.scores['activation']}"
