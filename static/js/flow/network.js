@@ -1,0 +1,199 @@
+import { api } from "../api.js";
+import { byId, el, setState, setText } from "../dom.js";
+import { clock, duration, epoch, number } from "../format.js";
+import { now } from "../live.js";
+import { routeOf } from "./arrange.js";
+import { drawFlows } from "./charts.js";
+import { Route } from "./route.js";
+import { offerChanges } from "./whatif.js";
+import { amount, cell, condition, facts, gauge, label, span, when } from "./words.js";
+
+const EVERY_MS = 1000;
+const CHART_EVERY_MS = 3000;
+const STALE_S = 10;
+const MOST_NOTICES = 4;
+const FIGURES = ["speed_mps", "feed_tph", "inflow_tph", "outflow_tph", "carried_t", "transit_s", "peak_tph", "capacity_tph"];
+
+const route = new Route(byId("route"), choose);
+const rows = new Map();
+let network;
+let flows;
+let chosen = new URLSearchParams(location.search).get("conveyor");
+let end = "outflow";
+
+const fullness = (belt) => (belt.peak_tph != null && belt.capacity_tph ? belt.peak_tph / belt.capacity_tph : null);
+const chosenBelt = () => network?.conveyors.find(({ code }) => code === chosen);
+
+function choose(code) {
+  chosen = code;
+  history.replaceState(null, "", `?${new URLSearchParams({ conveyor: code })}`);
+  chooseEnd(network.hazards.some(({ subject }) => subject === code) ? "inflow" : "outflow");
+  render();
+  route.reveal(code);
+  loadFlows();
+}
+
+function chooseEnd(wanted) {
+  end = wanted;
+  for (const button of document.querySelectorAll("[data-end]")) button.setAttribute("aria-pressed", button.dataset.end === end);
+  renderFlows();
+}
+
+/** What was last heard says nothing about now once it is stale, so then every conveyor shows as unknown. */
+function believed() {
+  if (network.current && now() - epoch(network.time) <= STALE_S) return network;
+  const blank = { ...Object.fromEntries(FIGURES.map((name) => [name, null])), state: "unknown", missing: [] };
+  const conveyors = network.conveyors.map((belt) => ({ ...belt, ...blank, load_kg_m: belt.load_kg_m.map(() => null) }));
+  return { ...network, current: false, hazards: [], conveyors };
+}
+
+function render() {
+  if (!network) return;
+  const { conveyors, hazards, current, time, not_modelled } = believed();
+  byId("nothing").hidden = conveyors.length > 0;
+  byId("network").hidden = !conveyors.length;
+  if (!conveyors.length) return;
+  if (!chosenBelt()) return choose(hazards[0]?.conveyor ?? conveyors.toSorted((a, b) => fullness(b) - fullness(a))[0].code);
+  setText(byId("age"), time ? `As of ${clock(epoch(time))}, ${duration(now() - epoch(time))} ago` : "");
+  setText(byId("not-modelled"), not_modelled.length ? `Without flow sensors or transfers: ${listed(not_modelled)}` : "");
+  renderNotices(conveyors, hazards, current);
+  renderTotals(conveyors, hazards);
+  byId("one-route").hidden = conveyors.length <= 12;
+  route.show(byId("one-route").ariaPressed === "true" ? routeOf(conveyors, chosen) : conveyors, hazards, chosen);
+  renderBelt(conveyors, hazards);
+  renderTable(conveyors, hazards);
+  offerChanges(conveyors);
+}
+
+const listed = (names) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` and ${names.length - 6} more` : "");
+
+function renderNotices(conveyors, hazards, current) {
+  const notices = hazards.slice(0, MOST_NOTICES).map(({ severity, message, advice, conveyor }) => [severity, message, advice, conveyor]);
+  if (hazards.length > MOST_NOTICES) {
+    notices.push(["warning", `Also at risk: ${listed(hazards.slice(MOST_NOTICES).map(({ subject }) => subject.replace(">", " → ")))}.`]);
+  }
+  const missing = conveyors.flatMap((belt) => belt.missing.map((kind) => belt.sensors[kind] ?? `${belt.code} (it has no ${kind} sensor)`));
+  if (missing.length) notices.push(["unknown", `No reading from ${listed(missing)}.`, "The flow there and downstream is unknown, so an overload may go unseen."]);
+  if (!current) notices.push(["unknown", "The state of the belts is not up to date.", "Nothing below can be known until Beltsite's worker is heard from."]);
+  const box = byId("notices");
+  box.hidden = !notices.length;
+  while (box.children.length > notices.length) box.lastChild.remove();
+  notices.forEach(([state, headline, advice = "", conveyor = ""], index) => {
+    const node = box.children[index] ?? box.appendChild(el("div", { class: "notice" }, el("div", {}, el("strong"), el("span")),
+      el("button", { class: "quiet", onclick: (event) => choose(event.target.value) }, "Show")));
+    setState(node, state);
+    setText(node.querySelector("strong"), headline);
+    setText(node.querySelector("span"), advice);
+    Object.assign(node.lastChild, { value: conveyor, hidden: !conveyor });
+  });
+}
+
+function renderTotals(conveyors, hazards) {
+  const total = (belts, name) => {
+    const known = belts.filter((belt) => belt[name] != null);
+    const sum = number(known.reduce((before, belt) => before + belt[name], 0));
+    return known.length === belts.length ? sum : known.length ? `≥ ${sum}` : "?";
+  };
+  setText(byId("fed"), total(conveyors.filter(({ is_feeder }) => is_feeder), "feed_tph"));
+  setText(byId("carried"), total(conveyors, "carried_t"));
+  setText(byId("delivered"), total(conveyors.filter(({ transfers }) => !transfers.length), "outflow_tph"));
+  setText(byId("running"), total(conveyors.map(({ speed_mps }) => ({ one: speed_mps && 1 })), "one"));
+  setText(byId("of-all"), `of ${conveyors.length}`);
+  const next = hazards.find(({ kind }) => kind === "overload");
+  const blind = conveyors.some(({ peak_tph }) => peak_tph == null);
+  setText(byId("next"), next ? (next.details.time_left_s ? span(next.details.time_left_s) : "Now") : blind ? "Unknown" : "None");
+  setText(byId("next-place"), next ? `at ${next.details.place.replace(">", " → ")}` : blind ? "" : "in 10 min");
+}
+
+function renderBelt(conveyors, hazards) {
+  const belt = conveyors.find(({ code }) => code === chosen);
+  const select = byId("chosen");
+  if (select.dataset.labels !== (select.dataset.labels = conveyors.map(label).join())) {
+    select.replaceChildren(...conveyors.map((each) => el("option", { value: each.code }, label(each))));
+  }
+  if (select.value !== chosen) select.value = chosen;
+  const { state, words } = condition(belt, hazards);
+  setState(byId("belt-state"), state);
+  setText(byId("belt-state"), words);
+  byId("belt-facts").replaceChildren(...facts([
+    ["Speed", amount(belt.speed_mps, "m/s", 2)],
+    ...(belt.is_feeder ? [["Feed", amount(belt.feed_tph, "t/h")]] : []),
+    ["Onto the tail", amount(belt.inflow_tph, "t/h")],
+    ["Off the head", amount(belt.outflow_tph, "t/h")],
+    ["On the belt", amount(belt.carried_t, "t", 1)],
+    [`Delay over ${number(belt.length_m)} m`, belt.transit_s ? span(belt.transit_s) : belt.state === "stopped" ? "Stopped" : "Unknown"],
+    ["Capacity", amount(belt.capacity_tph ?? belt.rated_tph, "t/h")],
+    ["Next peak", belt.peak_tph == null ? "Unknown" : `${amount(belt.peak_tph, "t/h")} ${when(belt.peak_in_s)}`],
+  ]));
+}
+
+function renderTable(conveyors, hazards) {
+  const body = byId("conveyors");
+  const ordered = conveyors.toSorted((a, b) => (fullness(b) ?? 1) - (fullness(a) ?? 1)).map((belt) => {
+    const { state, words } = condition(belt, hazards);
+    if (!rows.has(belt.code)) rows.set(belt.code, el("tr", { class: "pick", onpointerdown: () => choose(belt.code) }));
+    const row = rows.get(belt.code);
+    row.ariaCurrent = belt.code === chosen;
+    row.replaceChildren(
+      el("td", { class: "nowrap" }, el("strong", {}, belt.code), " ", el("span", { class: "muted" }, belt.name)),
+      el("td", {}, el("span", { class: "badge", "data-state": state }, words)),
+      cell(number(belt.speed_mps, 2)), cell(number(belt.inflow_tph)), cell(number(belt.outflow_tph)), cell(number(belt.carried_t, 1)),
+      cell(number(belt.peak_tph)), el("td", {}, gauge(fullness(belt), fullness(belt) > 1 && "warning")));
+    return row;
+  });
+  // Rows keep their places under the pointer.
+  if (!body.matches(":hover") || body.children.length !== ordered.length) body.replaceChildren(...ordered);
+}
+
+function renderFlows() {
+  const belt = chosenBelt();
+  if (!belt) return;
+  const shown = flows?.code === chosen && flows.ahead && now() - epoch(flows.time) <= STALE_S;
+  setText(byId("chart-title"), `${end === "outflow" ? "Outflow of" : "Inflow of"} ${label(belt)}`);
+  setText(byId("chart-note"), flows?.fault ?? "The look-ahead holds every speed and feed at its present value.");
+  byId("flows").style.visibility = shown ? "" : "hidden";
+  const scale = shown && flows.past.scale;
+  byId("scale").hidden = !scale;
+  if (shown) drawFlows(byId("flows"), flows, end, belt.capacity_tph || belt.rated_tph);
+  if (!scale) return;
+  byId("scale-facts").replaceChildren(...facts(scale.compared_s ? [
+    [`Model, over ${duration(scale.compared_s)}`, amount(scale.model_t, "t", 1)],
+    ["Belt scale", amount(scale.scale_t, "t", 1)],
+    ["Difference", scale.difference_percent == null ? "–" : `${scale.difference_percent > 0 ? "+" : ""}${number(scale.difference_percent, 1)}%`],
+    ["RMS difference", amount(scale.rmse_tph, "t/h")],
+  ] : [["Both known", "Not in the last 20 min"]]));
+}
+
+async function loadFlows() {
+  if (!chosenBelt()) return;
+  const code = chosen;
+  const answer = await api(`/api/v1/flow/conveyors/${encodeURIComponent(code)}/`).catch((fault) => ({ code, fault: fault.message }));
+  if (code === chosen) flows = answer;
+  renderFlows();
+}
+
+async function loadNetwork() {
+  network = await api("/api/v1/flow/").catch(() => network);
+  render();
+}
+
+/** One request at a time, and none while the page is hidden. */
+async function keep(load, everyMs) {
+  try {
+    if (!document.hidden) await load();
+  } finally {
+    setTimeout(keep, everyMs, load, everyMs);
+  }
+}
+
+byId("chosen").addEventListener("change", (event) => choose(event.target.value));
+byId("one-route").addEventListener("click", ({ target }) => {
+  target.ariaPressed = target.ariaPressed !== "true";
+  render();
+});
+for (const button of document.querySelectorAll("[data-end]")) button.addEventListener("click", () => chooseEnd(button.dataset.end));
+// A request that hangs must not leave old figures standing.
+setInterval(() => network?.current && !believed().current && (render(), renderFlows()), EVERY_MS);
+
+await keep(loadNetwork, EVERY_MS);
+keep(loadFlows, CHART_EVERY_MS);

@@ -1,0 +1,79 @@
+import { api, onSubmit } from "../api.js";
+import { byId, el, setText } from "../dom.js";
+import { dateTime, epoch, number } from "../format.js";
+import { drawPrediction } from "./charts.js";
+import { cell, gauge } from "./words.js";
+
+const ACTIVATIONS = { logistic: "Logistic", linear: "Clipped linear" };
+let trainings = [];
+let picked;
+let prediction;
+let timer;
+
+const chosen = () => trainings.find(({ id }) => String(id) === byId("training").value);
+
+function describe({ created_at, options }) {
+  const words = [options.conveyor || "every outlet", options.repeating ? "repeating" : "not repeating", options.lagged ? "lagged" : "no lags"];
+  return `${dateTime(epoch(created_at)).slice(0, 16)} · ${words.join(", ")}, seed ${options.seed}`;
+}
+
+async function load(wanted = byId("training").value) {
+  clearTimeout(timer);
+  try {
+    trainings = (await api("/api/v1/flow/trainings/")).results;
+    const select = byId("training");
+    if (select.dataset.ids !== (select.dataset.ids = trainings.map(({ id }) => id).join())) {
+      select.replaceChildren(...trainings.map((each) => el("option", { value: each.id, selected: String(each.id) === String(wanted) }, describe(each))));
+    }
+    await render();
+  } catch (fault) {
+    setText(byId("job"), fault.message);
+  }
+  if (trainings.some(({ job }) => job && !job.finished)) timer = setTimeout(load, 1000);
+}
+
+async function render() {
+  const training = chosen();
+  byId("none").hidden = Boolean(training);
+  byId("results").hidden = !training;
+  if (!training) return;
+  const { job } = training;
+  const working = Boolean(job && !job.finished);
+  Object.assign(byId("progress"), { hidden: !working, value: job?.fraction ?? 0 });
+  if (byId("cancel")) byId("cancel").hidden = !working;
+  setText(byId("job"), job && job.state !== "done" ? job.message || "Waiting for a worker" : "");
+  const ranked = training.perceptrons.toSorted((a, b) => a.mse - b.mse);
+  const shown = ranked.find(({ id }) => id === picked) ?? ranked[0];
+  byId("scores").replaceChildren(...ranked.map((each) =>
+    el("tr", { class: "pick", "aria-current": String(each === shown), onclick: () => ((picked = each.id), render()) },
+      el("td", {}, el("button", {}, each.structure)), el("td", { class: "nowrap" }, ACTIVATIONS[each.activation]),
+      cell(number(each.mse, 4)), cell(number(each.rmse_tph)), cell(number(each.peak_error_tph)), cell(number(each.training_s, 1)),
+      el("td", {}, each.mse < each.mean_mse ? gauge(1 - each.mse / each.mean_mse) : el("span", { class: "muted" }, "None: no better than the mean")))));
+  byId("prediction").hidden = !shown;
+  if (!shown || shown.id === prediction?.id) return;
+  prediction = await api(`/api/v1/flow/perceptrons/${shown.id}/`);
+  const outlet = byId("outlet").value;
+  byId("outlet").replaceChildren(...prediction.outflows.map(({ code }) => el("option", { selected: code === outlet }, code)));
+  renderPrediction();
+}
+
+function renderPrediction() {
+  const outflow = prediction.outflows[byId("outlet").selectedIndex];
+  setText(byId("prediction-title"), `Outflow of ${outflow.code} by ${prediction.structure}, ${ACTIVATIONS[prediction.activation].toLowerCase()}`);
+  drawPrediction(byId("prediction-chart"), prediction.time_s, outflow);
+}
+
+if (byId("train")) {
+  onSubmit(byId("train"), async ({ conveyor, structures, activation, repeating, lagged, seed }) => {
+    const body = {
+      conveyor, seed, repeating: Boolean(repeating), lagged: Boolean(lagged),
+      structures: structures.split(/[\s,;]+/).filter(Boolean),
+      activations: activation ? [activation] : Object.keys(ACTIVATIONS),
+    };
+    await load((await api("/api/v1/flow/trainings/", { body })).id);
+  });
+  byId("cancel").addEventListener("click", () => api(`/api/v1/jobs/${chosen().job.id}/cancel/`, { method: "POST" }).finally(load));
+}
+byId("training").addEventListener("change", render);
+byId("outlet").addEventListener("change", renderPrediction);
+load();
