@@ -28,6 +28,14 @@ def ensure_partitions(time_us: Ints) -> None:
                 )
 
 
+def stored_months() -> list[np.datetime64]:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = 'telemetry_reading'::regclass"
+        )
+        return sorted(np.datetime64(name[-7:].replace("_", "-")) for (name,) in cursor.fetchall())
+
+
 def _missing(names: list[str]) -> list[str]:
     with connection.cursor() as cursor:
         cursor.execute("SELECT relname FROM pg_class WHERE relname = ANY(%s) AND pg_table_is_visible(oid)", [names])

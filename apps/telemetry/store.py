@@ -11,6 +11,7 @@ from apps.common.engine.arrays import Bools, Floats
 from apps.common.sql import array_literal
 from apps.jobs.routines import wake
 from apps.telemetry.partitions import ensure_partitions
+from apps.telemetry.rollups import ADD_PENDING
 
 EARLIEST_S = 631_152_000  # 1990: anything earlier comes from a clock that was never set
 CLOCK_TOLERANCE_S = 60
@@ -32,7 +33,7 @@ _LOCK_HEADS = """
 """
 
 # A head that lies in the future was written before the clock was set back, and counts for nothing.
-_INSERT = """
+_INSERT = f"""
     WITH head AS MATERIALIZED (
         SELECT sensor_id, greatest(10, 3 * period_s) AS stale_s,
                CASE WHEN newest_s <= %(latest_s)s THEN newest_s ELSE 0 END AS newest_s
@@ -45,9 +46,11 @@ _INSERT = """
         FROM unnest(%(ids)s::int[], %(times)s::float8[], %(values)s::float8[]) AS given (sensor_id, time_s, value)
         JOIN head USING (sensor_id)
         ON CONFLICT DO NOTHING
-        RETURNING sensor_id, date_part('epoch', time) AS time_s, live
+        RETURNING sensor_id, time, value, live
+    ), pending AS (
+        {ADD_PENDING.format("added")}
     ), span AS (
-        SELECT sensor_id, count(*) AS rows, min(time_s) AS first_s, max(time_s) AS last_s,
+        SELECT sensor_id, count(*) AS rows, date_part('epoch', max(time)) AS last_s,
                bool_or(live) AS any_live, bool_and(live) AS all_live
         FROM added GROUP BY sensor_id
     ), moved AS (
@@ -61,6 +64,13 @@ _INSERT = """
         WHERE stored.sensor_id = span.sensor_id
     )
     SELECT coalesce(sum(rows), 0)::int, bool_or(last_s > newest_s) FROM span JOIN head USING (sensor_id)
+"""
+
+_RESET_HEAD = """
+    UPDATE telemetry_head SET rewrites = rewrites + 1, (newest_s, newest_value) = (
+        SELECT date_part('epoch', time), value FROM telemetry_reading
+        WHERE sensor_id = %(sensor)s ORDER BY time DESC LIMIT 1
+    ) WHERE sensor_id = %(sensor)s
 """
 
 
@@ -102,8 +112,16 @@ def store_readings(
     return Stored(added, int(good.sum()) - added, refused)
 
 
-def _check(time_s: Floats, values: Floats, now_s: float) -> tuple[Bools, dict[int, str]]:
-    faults = {
+def reset_head(sensor_id: int) -> None:
+    """Call it in the transaction that removed some of the sensor's readings."""
+    with connection.cursor() as cursor:
+        cursor.execute(_LOCK_HEADS, [array_literal([sensor_id])])
+        cursor.execute(_RESET_HEAD, {"sensor": sensor_id})
+
+
+def faults(time_s: Floats, values: Floats, now_s: float) -> dict[str, Bools]:
+    """The rows that are refused, by reason."""
+    return {
         "the value is not a finite number": ~np.isfinite(values),
         f"the value is beyond ±{LARGEST_VALUE:g}": np.abs(values) > LARGEST_VALUE,
         "the time is before 1990; check the sender's clock": ~(time_s >= EARLIEST_S),
@@ -111,8 +129,12 @@ def _check(time_s: Floats, values: Floats, now_s: float) -> tuple[Bools, dict[in
             time_s > now_s + CLOCK_TOLERANCE_S
         ),
     }
+
+
+def _check(time_s: Floats, values: Floats, now_s: float) -> tuple[Bools, dict[int, str]]:
+    found = faults(time_s, values, now_s)
     refused: dict[int, str] = {}
-    for reason, rows in faults.items():
+    for reason, rows in found.items():
         for row in np.flatnonzero(rows).tolist():
             refused.setdefault(row, reason)
-    return ~np.any(list(faults.values()), axis=0), refused
+    return ~np.any(list(found.values()), axis=0), refused

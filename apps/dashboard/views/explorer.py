@@ -1,6 +1,78 @@
-from django.urls import path
-from django.views.generic import TemplateView
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.urls import path, reverse
+
+from apps.alarms.models.alarms import Alarm
+from apps.plant.models import FrameSetting, Sensor
+from apps.telemetry.api.history import MAX_SENSORS, PeriodQuery
+
+MAX_MARKS = 300
+
+
+def explorer(request: HttpRequest) -> HttpResponse:
+    sensors = [
+        {
+            "code": sensor.code,
+            "label": sensor.name or f"{sensor.section or sensor.conveyor} {sensor.kind}",
+            "kind": sensor.kind,
+            "newest_s": sensor.head.newest_s if hasattr(sensor, "head") else None,
+        }
+        for sensor in Sensor.objects.select_related("section", "conveyor", "head")
+    ]
+    return render(request, "dashboard/explorer.html", {"sensors": sensors, "max_sensors": MAX_SENSORS})
+
+
+def marks(request: HttpRequest) -> HttpResponse:
+    """The alarms and adjustments that bear on some sensors in a period."""
+    query = PeriodQuery(data=request.GET)
+    if not query.is_valid():
+        return JsonResponse(query.errors, status=400)
+    sensors, start, end = (query.validated_data[name] for name in ("sensor", "start", "end"))
+    alarms, adjustments = _alarms(sensors, start, end), _adjustments(sensors, start, end)
+    shown = sorted(alarms[:MAX_MARKS] + adjustments[:MAX_MARKS], key=lambda mark: -mark["time_s"])
+    return JsonResponse({"marks": shown, "more": len(shown) < len(alarms) + len(adjustments)})
+
+
+def _alarms(sensors: list[Sensor], start: datetime, end: datetime) -> list[dict[str, Any]]:
+    bears_on = (
+        Q(section_ids__overlap=[sensor.section_id for sensor in sensors if sensor.section_id])
+        | Q(conveyor__in=[sensor.conveyor_id for sensor in sensors if sensor.conveyor_id], section=None)
+        | Q(subject_type="sensor", subject__in=[sensor.code for sensor in sensors])
+    )
+    alarms = Alarm.objects.filter(bears_on, Q(cleared_at=None) | Q(cleared_at__gte=start), raised_at__lte=end)
+    return [
+        {
+            "time_s": alarm.raised_at.timestamp(),
+            "end_s": alarm.cleared_at and alarm.cleared_at.timestamp(),
+            "state": alarm.worst_severity,
+            "text": alarm.message,
+            "url": alarm.get_absolute_url(),
+        }
+        # Where there are too many, the critical ones are kept: they sort first.
+        for alarm in alarms.order_by("worst_severity", "-raised_at")[: MAX_MARKS + 1]
+    ]
+
+
+def _adjustments(sensors: list[Sensor], start: datetime, end: datetime) -> list[dict[str, Any]]:
+    # A section's first setting is where it started, and no adjustment.
+    earlier = FrameSetting.objects.filter(section=OuterRef("section"), pk__lt=OuterRef("pk"))
+    settings = FrameSetting.objects.filter(Exists(earlier), section__sensor__in=sensors, set_at__range=(start, end))
+    return [
+        {
+            "time_s": setting.set_at.timestamp(),
+            "state": "adjustment",
+            "text": f"{setting.section.code}: set to {setting} by {setting.set_by}",
+            "url": reverse("ledger", args=[setting.section.code]),
+        }
+        for setting in settings.select_related("section").order_by("-set_at")[: MAX_MARKS + 1]
+    ]
+
 
 urlpatterns = [
-    path("explorer/", TemplateView.as_view(template_name="base.html"), name="explorer"),
+    path("explorer/", explorer, name="explorer"),
+    path("explorer/marks/", marks),
 ]

@@ -1,6 +1,136 @@
-from django.urls import path
-from django.views.generic import TemplateView
+from collections.abc import Callable
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+from django.utils.http import urlencode
+
+from apps.accounts.models import Role
+from apps.accounts.roles import role_required
+from apps.common.engine.errors import InputError
+from apps.common.times import at
+from apps.jobs.running import cancel
+from apps.plant.models import Sensor, Site
+from apps.telemetry import retention
+from apps.telemetry.api.history import MAX_SENSORS
+from apps.telemetry.imports import steps
+from apps.telemetry.imports.routes import Route
+from apps.telemetry.models.imports import Import
+
+CHOICES = ("timezone", "date_order", "decimal", "good_quality", "sheet")
+
+
+def _zones() -> list[tuple[str, str]]:
+    return [(zone, zone) for zone in sorted(available_timezones() - {"localtime"})]
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField()
+    timezone = forms.ChoiceField(choices=_zones)
+
+
+class RouteForm(forms.Form):
+    sensor = forms.CharField(required=False)
+    factor = forms.FloatField(required=False, min_value=-1e9, max_value=1e9)
+    skip_zeros = forms.BooleanField(required=False)
+
+
+@role_required(Role.SUPERVISOR)
+def imports(request: HttpRequest) -> HttpResponse:
+    form = UploadForm(initial={"timezone": Site.current().time_zone})
+    if request.method == "POST" and (form := UploadForm(request.POST, request.FILES)).is_valid():
+        return redirect(steps.upload(form.cleaned_data["file"], form.cleaned_data["timezone"], str(request.user)))
+    records = Import.objects.select_related("job").defer("preview", "routes", "spans").order_by("-id")
+    page = Paginator(records, 50).get_page(request.GET.get("page"))
+    return render(request, "dashboard/imports.html", {"form": form, "page": page})
+
+
+@role_required(Role.SUPERVISOR)
+def one_import(request: HttpRequest, pk: int) -> HttpResponse:
+    record = get_object_or_404(Import.objects.select_related("job"), pk=pk)
+    if request.method != "POST":
+        return render(request, "dashboard/import.html", _context(record, None))
+    try:
+        _act(record, request.POST, str(request.user))
+    except InputError as error:
+        messages.error(request, str(error))
+        return render(request, "dashboard/import.html", _context(record, request.POST), status=400)
+    return redirect(record if Import.objects.filter(pk=pk).exists() else "imports")
+
+
+def _act(record: Import, form: QueryDict, by: str) -> None:
+    choices = {name: str(form[name]).replace("\0", "")[:100] for name in CHOICES if name in form}
+    actions: dict[Any, Callable[[], object]] = {
+        "read": lambda: steps.read_again(record.pk, choices, by),
+        "import": lambda: steps.store(record.pk, _routes(record, form), by),
+        "repeat": lambda: steps.store(record.pk, None, by),
+        "stop": lambda: record.job and cancel(record.job),
+        "undo": lambda: steps.undo(record.pk, by),
+        "discard": lambda: steps.discard(record.pk),
+    }
+    if form.get("action") not in actions:
+        raise InputError("There is no such action.")
+    actions[form["action"]]()
+
+
+def _routes(record: Import, posted: QueryDict) -> dict[str, Route]:
+    routes = {}
+    for index, column in enumerate(record.preview or []):
+        form = RouteForm(posted, prefix=str(index))
+        if not form.is_valid() or form.cleaned_data["factor"] == 0:
+            raise InputError(f"{column['name']}: give a sensor's code, and as the factor a number other than 0")
+        if sensor := form.cleaned_data["sensor"]:
+            routes[column["name"]] = Route(sensor, form.cleaned_data["factor"] or 1.0, form.cleaned_data["skip_zeros"])
+    return routes
+
+
+def _context(record: Import, posted: QueryDict | None) -> dict[str, Any]:
+    """`posted` keeps what was typed into a refused form."""
+    columns = []
+    for index, column in enumerate(record.preview or []):
+        route = record.routes.get(column["name"]) if record.routes else column["route"]
+        if posted and posted.get("action") == "import":
+            route = {name: posted.get(f"{index}-{name}") for name in RouteForm.base_fields}
+        zeros = column["zeros"] and column["zeros"] | {"first": at(column["zeros"]["first_s"])}
+        columns.append(column | {"route": route, "zeros": zeros})
+    spans = list(record.spans.values()) or [(column["first_s"], column["last_s"]) for column in columns]
+    period = (at(min(first for first, _ in spans)), at(max(last for _, last in spans))) if spans else None
+    kept_from = retention.kept_from()
+    return {
+        "record": record,
+        "report": record.report,
+        "can_map": record.file and record.preview is not None and not record.spans and not record.busy,
+        "columns": columns,
+        "outlines": [{name: column[name] for name in ("name", "unit", "outline")} for column in columns],
+        "period": period,
+        "expires_before": kept_from if period and kept_from and period[0] < kept_from else None,
+        "sensors": Sensor.objects.all(),
+        "zones": _zones,
+        "explorer_url": period and _explorer_url(record, period[0].timestamp(), period[1].timestamp()),
+    }
+
+
+def _explorer_url(record: Import, first_s: float, last_s: float) -> str:
+    sensors = [route["sensor"] for route in record.routes.values()][:MAX_SENSORS]
+    query = {"sensor": sensors, "start": at(first_s - 1).isoformat(), "end": at(last_s + 1).isoformat()}
+    return f"{reverse('explorer')}?{urlencode(query, doseq=True)}"
+
+
+@role_required(Role.SUPERVISOR)
+def rejected(request: HttpRequest, pk: int) -> FileResponse:
+    listing = get_object_or_404(Import, pk=pk).rejected_file
+    if not listing or not listing.storage.exists(listing.name):
+        raise Http404
+    return FileResponse(listing.open("rb"), as_attachment=True, filename=f"import-{pk}-rejected.csv")
+
 
 urlpatterns = [
-    path("imports/", TemplateView.as_view(template_name="base.html"), name="imports"),
+    path("imports/", imports, name="imports"),
+    path("imports/<int:pk>/", one_import, name="import"),
+    path("imports/<int:pk>/rejected.csv", rejected, name="import-rejected"),
 ]

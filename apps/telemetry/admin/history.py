@@ -1,0 +1,10 @@
+from django.contrib import admin
+from simple_history.admin import SimpleHistoryAdmin
+
+from apps.common.admin import SingleRowAdmin
+from apps.telemetry.models.rollups import Retention
+
+
+@admin.register(Retention)
+class RetentionAdmin(SingleRowAdmin, SimpleHistoryAdmin):
+    pass

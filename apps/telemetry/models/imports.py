@@ -1,0 +1,75 @@
+from typing import IO
+
+from django.core.files import File
+from django.db import models
+from django.urls import reverse
+
+from apps.jobs.models import Job
+
+
+class Import(models.Model):
+    """One file of history, from its upload to its undoing."""
+
+    class Stage(models.TextChoices):
+        READING = "reading", "Reading"
+        QUESTION = "question", "Needs an answer"
+        READY = "ready", "Ready to import"
+        IMPORTING = "importing", "Importing"
+        IMPORTED = "imported", "Imported"
+        UNDOING = "undoing", "Undoing"
+        UNDONE = "undone", "Undone"
+
+    # Four bytes, since every reading holds one.
+    id = models.AutoField(primary_key=True)
+    name = models.CharField(max_length=255)
+    # Empty after an import by command, and once the upload has been deleted.
+    file = models.FileField(upload_to="imports", blank=True)
+    created_by = models.CharField(max_length=150)
+    created_at = models.DateTimeField(auto_now_add=True)
+    stage = models.CharField(max_length=10, choices=Stage, default=Stage.READING)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+
+    choices = models.JSONField(default=dict)  # the table reader's Choices
+    question = models.JSONField(null=True)
+    preview = models.JSONField(null=True)
+    routes = models.JSONField(default=dict)  # a Route by column name
+    report = models.JSONField(null=True)  # of the last pass through the file
+    rejected_file = models.FileField(upload_to="imports", blank=True)
+
+    stored = models.BigIntegerField(default=0)
+    # First and last epoch second by sensor id. Written ahead of the readings, so that undo finds them after a crash.
+    spans = models.JSONField(default=dict)
+    undone_by = models.CharField(max_length=150, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("import", args=[self.pk])
+
+    @property
+    def busy(self) -> bool:
+        return self.job is not None and not self.job.finished
+
+    @property
+    def stopped(self) -> bool:
+        """Its work failed or was cancelled part-way."""
+        working = self.stage in (self.Stage.READING, self.Stage.IMPORTING, self.Stage.UNDOING)
+        return working and self.job is not None and self.job.finished
+
+    @property
+    def lock_name(self) -> str:
+        """Held while readings are stored or removed, so that undo waits for the last step of a stopped import."""
+        return f"import:{self.pk}"
+
+    def keep_rejected(self, listing: IO[bytes]) -> None:
+        self.rejected_file.delete(save=False)
+        if listing.tell():
+            self.rejected_file.save("rejected.csv", File(listing), save=False)
+        self.save(update_fields=["rejected_file"])
+
+    def set(self, **fields: object) -> None:
+        """Writes only these fields, since a page and a worker both hold the row."""
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.save(update_fields=list(fields))

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from apps.common.engine.errors import InputError
+from apps.common.engine.spreadsheets import cell
 from apps.telemetry.engine.table.choices import DATE_ORDERS, Choices
 from apps.telemetry.engine.table.file import TableFile
 from apps.telemetry.engine.table.layout import Layout, ValueColumn
@@ -128,11 +129,16 @@ class ReadingStream:
             self.units.append(value.column.unit)
         return self._sensors[key]
 
+    @property
+    def used_timezone(self) -> bool:
+        """Some time so far had no offset, and so depends on the chosen zone."""
+        return any(reader.used_timezone for reader in self._times.values())
+
     def notes(self) -> list[str]:
         """How the file was read, where a person should check. Complete once the stream has ended."""
         notes = list(self._file.cells.notes)
-        for timezone in {reader.timezone for reader in self._times.values() if reader.used_timezone}:
-            notes.append(f"Times without an offset were read as {timezone}.")
+        if self.used_timezone:
+            notes.append(f"Times without an offset were read as {self._file.choices.timezone}.")
         if wordy := [each.column.name for each in self._layout.values if each.column.kind == Kind.TEXT]:
             notes.append(f"Words in {', '.join(wordy[:10])} were passed over.")
         if order := vars(self._file).get("date_order"):
@@ -141,9 +147,9 @@ class ReadingStream:
             notes.append("The hour that repeats when clocks go back appears only once, and was read as its first pass.")
         return notes
 
-    def as_csv(self, batch: Batch) -> str:
-        """Lines of time,sensor,value."""
+    def as_csv(self, batch: Batch, names: list[str]) -> str:
+        """Lines of time,sensor,value, with `names` in place of the file's own."""
         readings = batch.readings
         times = iso_times(readings["time_us"], self._file.choices.timezone)
-        sensors = pl.Series("sensor", self.names, pl.String).gather(readings["sensor"])
+        sensors = pl.Series("sensor", map(cell, names), pl.String).gather(readings["sensor"])
         return pl.DataFrame([times, sensors, readings["value"]]).write_csv(include_header=False)

@@ -58,7 +58,7 @@ NUMBER = r"^[-+]?([0-9]{1,3}([ '’.,][0-9]{3})+|[0-9]*)([.,][0-9]+|[0-9]*[.,]?)
 _NO_VALUE = re.compile(
     r"-*|#[\w/!?]+|[-+]?(nan|inf|infinity)|n/?a|null|none|undefined|error|bad.*|no (data|sample|result)|i/o timeout"
     r"|(comm|calc|scan) (fail|failed|off|timeout)|shutdown|pt created|configure|intf shut|(over|under) range"
-    r"|[-+]?([0-9][0-9.,]* \S{1,8}|[$€£][0-9.,]+)",  # a number in a foreign unit is refused, where a remark is passed over
+    r"|[-+]?([0-9][0-9.,]* \S{1,8}|[$€£][0-9.,]+)",  # a number in a foreign unit is no mere remark
     re.IGNORECASE,
 )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from apps.telemetry.engine.series import Series
 from apps.telemetry.engine.table.stamps import SECOND_US
 
 _MOST_BUCKETS = 400
@@ -16,18 +17,16 @@ class ZeroRun:
     """Exact zeros in a row. Plant SCADA writes invalid data as 0.0, which would read as perfect tracking."""
 
     count: int = 0
-    first_us: int = 0
-    last_us: int = 0
+    first_s: float = 0
+    last_s: float = 0
 
 
 @dataclass(frozen=True)
 class ColumnSurvey:
-    count: int
-    first_us: int
-    last_us: int
+    first_s: float
+    last_s: float
     zeros: ZeroRun  # the longest
-    bucket_us: int
-    outline: pl.DataFrame  # time_us, count, minimum, mean, maximum
+    outline: Series
 
 
 class Survey:
@@ -61,13 +60,13 @@ class Survey:
             self._follow_zeros(int(sensor), own)
 
     def _follow_zeros(self, sensor: int, readings: pl.DataFrame) -> None:
-        times, zero = readings["time_us"].to_numpy(), readings["value"].to_numpy() == 0
+        times, zero = readings["time_us"].to_numpy() / SECOND_US, readings["value"].to_numpy() == 0
         starts, ends = np.flatnonzero(np.diff(zero, prepend=False, append=False)).reshape(-1, 2).T
         carried = self._open.pop(sensor, None)
         for at in {0, int(np.argmax(ends - starts)), len(starts) - 1} if len(starts) else ():
-            run = ZeroRun(int(ends[at] - starts[at]), int(times[starts[at]]), int(times[ends[at] - 1]))
+            run = ZeroRun(int(ends[at] - starts[at]), float(times[starts[at]]), float(times[ends[at] - 1]))
             if carried and starts[at] == 0:
-                run = ZeroRun(carried.count + run.count, carried.first_us, run.last_us)
+                run = ZeroRun(carried.count + run.count, carried.first_s, run.last_s)
             if ends[at] == len(zero):
                 self._open[sensor] = run
             if run.count > self._longest.get(sensor, ZeroRun()).count:
@@ -76,12 +75,9 @@ class Survey:
     def columns(self) -> dict[int, ColumnSurvey]:
         found = {}
         for (sensor,), own in () if self._buckets is None else self._buckets.sort("first").group_by("sensor"):
-            start = pl.col("first") // self._bucket_us * self._bucket_us
-            outline = own.select(
-                start.alias("time_us"), "count", "minimum", (pl.col("total") / pl.col("count")).alias("mean"), "maximum"
-            )
+            time_s = own["first"] / SECOND_US
+            columns = (time_s, own["count"], own["minimum"], own["total"] / own["count"], own["maximum"])
+            outline = Series(self._bucket_us / SECOND_US, *(column.to_numpy().astype(float) for column in columns))
             zeros = self._longest.get(sensor, ZeroRun())
-            found[sensor] = ColumnSurvey(
-                int(own["count"].sum()), own["first"][0], own["last"][-1], zeros, self._bucket_us, outline
-            )
+            found[sensor] = ColumnSurvey(time_s[0], own["last"][-1] / SECOND_US, zeros, outline)
         return found

@@ -36,7 +36,7 @@ class TimeReader:
         main = columns.main
         self._words = re.findall(r"[a-z]+", f"{main.name} {main.unit}".lower())
         in_utc = re.search(r"(utc|gmt)(?!\s*[-+−]\s*0*[1-9])", f"{main.name} {main.unit}".lower())
-        self.timezone = "UTC" if in_utc else file.choices.timezone
+        self._in_utc, self.timezone = bool(in_utc), file.choices.timezone
         self.clock = LocalClock(self.timezone)
         self.used_timezone = False
         self._unit_us = 0.0
@@ -91,7 +91,7 @@ class TimeReader:
             usable = (extra >= 0) & (extra < 1000) & (micros % SECOND_US == 0)
             micros = micros + np.where(usable, extra * 1000, 0).astype(np.int64)
         local = valid & ~stamps.zoned
-        if local.any():
+        if local.any() and not self._in_utc:
             self.used_timezone = True
             micros[local], exists = self.clock.to_utc(micros[local], sensors[local])
             fault[local] = np.where(exists, 0, SKIPPED_HOUR)

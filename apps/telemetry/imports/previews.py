@@ -1,0 +1,61 @@
+"""Reads an upload from end to end without storing anything, so that a person sees what would be stored."""
+
+import json
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from apps.common.engine.encoding import to_json
+from apps.jobs.running import Progress
+from apps.telemetry.engine.table import Choices, Question, ReadingStream
+from apps.telemetry.engine.table.survey import ColumnSurvey, Survey
+from apps.telemetry.imports.matching import SensorNames
+from apps.telemetry.imports.routes import remembered_routes
+from apps.telemetry.imports.tally import Tally, without_faults
+from apps.telemetry.models.imports import Import
+
+LONG_ZERO_RUN = 10
+
+
+def preview(progress: Progress, import_id: int) -> None:
+    record = Import.objects.get(pk=import_id)
+    record.set(question=None, preview=None, report=None)
+    survey = Survey()
+    try:
+        stream = ReadingStream(Path(record.file.path), Choices(**record.choices), record.name)
+        with tempfile.TemporaryFile() as listing:
+            tally = Tally(stream, listing)
+            for batch in stream:
+                batch = without_faults(batch, time.time())
+                survey.add(batch.readings)
+                tally.add(batch)
+                progress(batch.progress, f"Read {tally.rows:,} rows")
+            record.keep_rejected(listing)
+    except Question as question:
+        asked = {"doubt": question.doubt, "choice": question.choice, "answers": list(question.answers.items())}
+        record.set(stage=Import.Stage.QUESTION, question=asked)
+        return
+
+    names, remembered = SensorNames(), remembered_routes(stream.names)
+    columns = []
+    for index, found in sorted(survey.columns().items()):
+        name, unit = stream.names[index], stream.units[index]
+        route = names.route(name, unit) or remembered.get(name)
+        suggested = asdict(route) if route and route.sensor in names.sensors else None
+        columns.append({"name": name, "unit": unit, "route": suggested, **_described(found)})
+    record.set(stage=Import.Stage.READY, preview=json.loads(to_json(columns)), report=tally.report())
+
+
+def _described(found: ColumnSurvey) -> dict[str, Any]:
+    outline = found.outline
+    return {
+        "count": int(outline.count.sum()),
+        "first_s": found.first_s,
+        "last_s": found.last_s,
+        "minimum": outline.minimum.min(),
+        "maximum": outline.maximum.max(),
+        "zeros": asdict(found.zeros) if found.zeros.count >= LONG_ZERO_RUN else None,
+        "outline": outline.for_chart(0),
+    }

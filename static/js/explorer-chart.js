@@ -1,0 +1,53 @@
+// One panel for each unit, on a shared time axis, with alarms and adjustments across them all.
+import { axisTime, colour, draw, plain } from "./charts.js";
+import { envelope, faded } from "./envelope.js";
+
+// Amber, red and violet mean alarms and blindness, so no sensor is drawn in them.
+const OTHER_INKS = ["rgb(63,143,134)", "rgb(160,113,79)", "rgb(125,143,63)", "rgb(90,160,200)", "rgb(150,120,140)"];
+export const inkOf = (index) => [colour("ink"), colour("accent"), ...OTHER_INKS, colour("faint")][index % 8];
+
+const LOOK = { warning: ["warning", "triangle-up"], critical: ["critical", "square"], adjustment: ["accent", "diamond"] };
+const MARKS_PX = 22;
+
+export function drawHistory(node, { results, marks, start, end, now }) {
+  const units = [...new Set(results.map(({ unit }) => unit))];
+  const height = units.length === 1 ? 380 : 200 * units.length;
+  const top = 1 - MARKS_PX / height;
+  const layout = {
+    height, showlegend: false, dragmode: "zoom", hoversubplots: "axis", uirevision: `${start} ${end}`,
+    margin: { l: 56, r: 12, t: 4, b: 28 },
+    xaxis: { type: "date", range: [axisTime(start), axisTime(end)], anchor: `y${units.length + 1}` },
+    yaxis: { domain: [top, 1], range: [-1, 1], visible: false, fixedrange: true },
+    shapes: marks.map((mark) => shape(mark, now, top)),
+  };
+  units.forEach((unit, index) => {
+    const share = top / units.length;
+    const domain = [top - share * (index + 1) + (index < units.length - 1 ? 0.04 : 0), top - share * index];
+    layout[`yaxis${index + 2}`] = { domain: domain.map((edge) => Math.max(edge, 0)), title: { text: unit }, fixedrange: true };
+  });
+  const traces = results.flatMap((series, index) =>
+    envelope(series, { name: series.sensor, unit: series.unit, ink: inkOf(index), yaxis: `y${units.indexOf(series.unit) + 2}` }),
+  );
+  traces.push({
+    mode: "markers", cliponaxis: false, x: marks.map((mark) => axisTime(Math.max(mark.time_s, start))), y: marks.map(() => 0),
+    text: marks.map((mark) => plain(mark.text)), hovertemplate: "%{text}<extra></extra>",
+    marker: { size: 10, color: marks.map(({ state }) => colour(LOOK[state][0])), symbol: marks.map(({ state }) => LOOK[state][1]) },
+  });
+  node.style.height = `${height}px`;
+  return draw(node, traces, layout);
+}
+
+function shape({ state, time_s, end_s }, now, top) {
+  const ink = colour(LOOK[state][0]);
+  const place = { yref: "paper", y0: 0, y1: top, x0: axisTime(time_s), layer: "below" };
+  if (state === "adjustment") return { ...place, type: "line", x1: place.x0, line: { color: ink, width: 1.25, dash: "dot" } };
+  return { ...place, type: "rect", x1: axisTime(end_s ?? now), fillcolor: faded(ink, 0.14), line: { color: faded(ink, 0.35), width: 0.5 } };
+}
+
+/** The inverse of axisTime: the site's wall-clock time as epoch seconds. */
+export function fromAxis(text) {
+  const seconds = (wall) => Date.parse(`${wall.replace(" ", "T")}${/:/.test(wall) ? "" : wall.length > 10 ? ":00" : "T00:00"}Z`) / 1000;
+  const wall = seconds(text);
+  const offset = (at) => seconds(axisTime(at)) - at;
+  return wall - Math.round(offset(wall - offset(wall)));
+}

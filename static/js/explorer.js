@@ -1,0 +1,178 @@
+// The address holds the whole view, so that it can be bookmarked, sent, and stepped back through.
+import { api } from "./api.js";
+import { axisTime } from "./charts.js";
+import { byId, el, pageData } from "./dom.js";
+import { stretches } from "./envelope.js";
+import { drawHistory, fromAxis, inkOf } from "./explorer-chart.js";
+import { capital, dateTime, duration, epoch, number } from "./format.js";
+import { now, on } from "./live.js";
+
+const DAY_S = 86400;
+const LONGEST_S = 30 * 365 * DAY_S;
+const sensors = new Map(pageData("sensors").map((sensor) => [sensor.code, sensor]));
+const chart = byId("chart");
+const iso = (seconds) => new Date(seconds * 1000).toISOString();
+let view; // `end` is null while the period runs up to now
+let asked = 0;
+let loadedAt = 0;
+
+function readAddress() {
+  const query = new URLSearchParams(location.search);
+  const known = query.getAll("sensor").filter((code) => sensors.has(code));
+  const all = [...sensors.values()];
+  const first = all.find(({ kind, newest_s }) => kind === "deviation" && newest_s) ?? all.find(({ newest_s }) => newest_s) ?? all[0];
+  const [start, end] = ["start", "end"].map((name) => epoch(query.get(name)?.replace(" ", "+")));
+  const period = end > start ? { span: end - start, end } : { span: Number(query.get("last")) || DAY_S, end: null };
+  view = { codes: known.length ? [...new Set(known)] : [first.code], ...period };
+}
+
+function edges() {
+  const end = view.end ?? now();
+  return [Math.max(0, end - view.span), end];
+}
+
+function query(period = { start: iso(edges()[0]), end: iso(edges()[1]) }) {
+  return new URLSearchParams([...view.codes.map((code) => ["sensor", code]), ...Object.entries(period)]);
+}
+
+function go(change) {
+  view = { ...view, ...change };
+  view.span = Math.min(Math.max(view.span, 1), LONGEST_S);
+  if (view.end > now()) view.end = null;
+  history.pushState(null, "", `?${query(view.end ? undefined : { last: view.span })}`);
+  load();
+}
+
+async function load({ quietly = false } = {}) {
+  const turn = ++asked;
+  const [start, end] = edges();
+  const period = query();
+  loadedAt = now();
+  showControls(start, end, quietly);
+  byId("result").ariaBusy = !quietly;
+  try {
+    const points = Math.min(1500, Math.max(300, chart.parentNode.clientWidth));
+    const [{ results }, { marks, more }] = await Promise.all([
+      api(`/api/v1/series/?${period}&points=${points}`),
+      api(`/explorer/marks/?${period}`),
+    ]);
+    if (turn !== asked) return;
+    showFigures(results, start, end);
+    showMarks(marks, more);
+    await drawHistory(chart, { results, marks, start, end, now: now() });
+    chart.removeAllListeners("plotly_relayout");
+    chart.on("plotly_relayout", zoomed);
+    byId("fault").hidden = true;
+  } catch (fault) {
+    if (turn !== asked) return;
+    Object.assign(byId("fault"), { hidden: false, textContent: `${fault.message} The chart has not been updated.` });
+  }
+  byId("result").ariaBusy = false;
+}
+
+function zoomed(change) {
+  if (!change["xaxis.range[0]"]) return;
+  const [start, end] = [0, 1].map((side) => fromAxis(change[`xaxis.range[${side}]`]));
+  go({ span: end - start, end });
+}
+
+function swatch(index) {
+  const node = el("i", { class: "swatch" });
+  node.style.background = inkOf(index);
+  return node;
+}
+
+function showControls(start, end, quietly) {
+  for (const [id, seconds] of Object.entries({ start, end })) {
+    if (document.activeElement !== byId(id)) byId(id).value = axisTime(seconds).slice(0, 19);
+  }
+  linkExport();
+  if (quietly) return;
+  const remove = (code) => () => go({ codes: view.codes.filter((other) => other !== code) });
+  byId("chosen").replaceChildren(
+    ...view.codes.map((code, index) =>
+      el("span", { class: "chip", title: sensors.get(code).label }, swatch(index), code,
+        view.codes.length > 1 && el("button", { "aria-label": `Remove ${code}`, onclick: remove(code) }, "×")),
+    ),
+  );
+  for (const button of document.querySelectorAll("[data-span]")) button.ariaPressed = !view.end && view.span === Number(button.dataset.span);
+  byId("add").disabled = view.codes.length >= Number(byId("add").dataset.most);
+  byId("later").disabled = !view.end;
+}
+
+function linkExport() {
+  byId("export").href = `/api/v1/export/?${query()}&every=${byId("every").value}`;
+}
+
+function showFigures(results, start, end) {
+  const summed = results.some(({ count }) => count.some((readings) => readings > 1));
+  byId("period").textContent = `${dateTime(start)} to ${view.end ? dateTime(end) : "now"}`;
+  const step = results[0].step_s < 1 ? `${results[0].step_s} s` : duration(results[0].step_s);
+  byId("resolution").textContent = `${summed ? `Mean, lowest and highest of each ${step}` : "Every reading"}. Drag to zoom in.`;
+  byId("figures").replaceChildren(...results.map(figures));
+  const newest = Math.max(...view.codes.map((code) => sensors.get(code).newest_s ?? 0));
+  const jump = el("button", { class: "quiet", onclick: () => go({ end: newest + 1 }) }, `Go to the newest, ${dateTime(newest)}`);
+  byId("nothing").replaceChildren("No readings in this period. ", newest && (newest < start || newest > end) ? jump : "");
+  byId("nothing").hidden = results.some(({ mean }) => mean.length);
+}
+
+function figures(series, index) {
+  const runs = stretches(series);
+  const filled = runs.flat();
+  const readings = filled.reduce((sum, at) => sum + series.count[at], 0);
+  const values = [
+    Math.min(...filled.map((at) => series.minimum[at])),
+    filled.reduce((sum, at) => sum + series.mean[at] * series.count[at], 0) / readings,
+    Math.max(...filled.map((at) => series.maximum[at])),
+  ];
+  const digits = { "m/s": 2, "t/h": 0 }[series.unit] ?? 1;
+  const cell = (...content) => el("td", { class: "number" }, ...content);
+  return el("tr", {},
+    el("td", { class: "nowrap" }, swatch(index), series.sensor),
+    values.map((value) => (readings ? cell(number(value, digits), " ", el("span", { class: "unit" }, series.unit)) : cell("–"))),
+    cell(number(readings)),
+    cell(readings ? number(runs.length - 1) : "–"),
+  );
+}
+
+function showMarks(marks, more) {
+  byId("more").hidden = !more;
+  byId("no-marks").hidden = marks.length > 0;
+  const lasted = ({ state, time_s, end_s }) => (state === "adjustment" ? "" : end_s ? duration(end_s - time_s) : "still active");
+  byId("marks").replaceChildren(
+    ...marks.map((mark) =>
+      el("tr", {},
+        el("td", { class: "nowrap" }, dateTime(mark.time_s)),
+        el("td", {}, el("span", { class: "badge", "data-state": mark.state }, capital(mark.state))),
+        el("td", { class: "number muted" }, lasted(mark)),
+        el("td", {}, el("a", { href: mark.url }, mark.text)),
+      ),
+    ),
+  );
+}
+
+byId("add").addEventListener("change", ({ target }) => {
+  const code = [...sensors.keys()].find((known) => known.toLowerCase() === target.value.trim().toLowerCase());
+  target.setCustomValidity(code || !target.value ? "" : "There is no such sensor.");
+  if (!code) return target.reportValidity();
+  go({ codes: [...new Set([...view.codes, sensors.has(target.value) ? target.value : code])] });
+  target.value = "";
+});
+for (const id of ["start", "end"]) {
+  byId(id).addEventListener("change", () => {
+    const typed = [byId("start").value, byId("end").value];
+    if (typed.some((text) => text < "1971" || text > "2199")) return; // still being typed
+    const [start, end] = typed.map(fromAxis);
+    if (end > start) go({ span: end - start, end });
+  });
+}
+for (const button of document.querySelectorAll("[data-span]")) button.onclick = () => go({ span: Number(button.dataset.span), end: null });
+byId("earlier").onclick = () => go({ end: edges()[1] - view.span / 2 });
+byId("later").onclick = () => go({ end: edges()[1] + view.span / 2 });
+byId("wider").onclick = () => go({ span: view.span * 3, end: edges()[1] + view.span });
+byId("every").onchange = linkExport;
+addEventListener("popstate", () => (readAddress(), load()));
+on("pulse", () => !view.end && now() - loadedAt > Math.max(10, view.span / 1000) && load({ quietly: true }));
+
+readAddress();
+load();
