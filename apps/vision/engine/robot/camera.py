@@ -1,11 +1,12 @@
 """A robot's camera file: the idler set's dimensions, where the camera rides, and the calibration board."""
 
+import json
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, model_validator
 
-from apps.common.engine.documents import Document
+from apps.common.engine.documents import Document, parse_document
 
 Pixel = Annotated[float, Field(ge=-20_000, le=20_000)]
 Point = tuple[Pixel, Pixel]
@@ -75,3 +76,11 @@ class RobotCamera(Document):
         if sight_deg < self.trough_deg + MIN_GRAZING_DEG:
             raise ValueError("the camera is too low or too far out to see the top of the near roll")
         return self
+
+
+_SHAPE = TypeAdapter(RobotCamera)
+
+
+def parse_camera(content: object) -> RobotCamera:
+    """From JSON that has already been decoded."""
+    return parse_document(json.dumps(content).encode(), _SHAPE, "")

@@ -47,6 +47,14 @@ class View:
         left, right = self.to_picture(self.to_plane(pixel) + np.array([-half, half]))
         return right - left
 
+    def near_tips_mm(self, middle_px: Floats) -> float:
+        """Roughly the y of the near tips, from the camera's height and how foreshortened the picture's middle is."""
+        middle = self.to_plane(middle_px)
+        along, across = np.linalg.norm(self.to_picture(middle + np.eye(2)) - middle_px, axis=1)
+        sine = min(across / along, 1)
+        ahead_mm = self.camera.camera_height_mm * math.sqrt(1 - sine**2) / sine
+        return float(middle[1] - ahead_mm + self.camera.camera_offset_mm)
+
     def exposed_mm(self, side: Side, tip_px: Floats, edge_px: Floats) -> float:
         """Where the ray through the edge's image meets the wing's top line, counted from the tip.
 

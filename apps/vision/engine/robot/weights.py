@@ -10,12 +10,11 @@ from torch import nn
 
 from apps.common.engine.arrays import pack, unpack
 from apps.common.engine.errors import InputError
-from apps.vision.engine.robot import MAX_WEIGHTS_BYTES
+from apps.vision.engine.robot import MAX_WEIGHTS_BYTES, WEIGHTS_VERSION
 from apps.vision.engine.robot.detector import Detector
 from apps.vision.engine.robot.locator import Locator
 
 SHIPPED = Path(__file__).with_name("idlers.safetensors")
-FORMAT_VERSION = 1
 
 
 class Networks(nn.Module):
@@ -29,13 +28,13 @@ class Networks(nn.Module):
 
     def to_bytes(self) -> bytes:
         arrays = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
-        return pack(arrays, self.facts, version=FORMAT_VERSION)
+        return pack(arrays, self.facts, version=WEIGHTS_VERSION)
 
     @classmethod
     def from_bytes(cls, blob: bytes, name: str) -> Self:
         networks = cls()
         try:
-            arrays, networks.facts = unpack(blob, version=FORMAT_VERSION)
+            arrays, networks.facts = unpack(blob, version=WEIGHTS_VERSION)
             networks.load_state_dict({key: torch.tensor(array) for key, array in arrays.items()})
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
@@ -47,10 +46,10 @@ class Networks(nn.Module):
         """A faster copy that cannot be trained, with each batch norm folded into its convolution."""
         networks = copy.deepcopy(self).eval()
         for block in [module for module in networks.modules() if isinstance(module, nn.Sequential)]:
-            if len(block) > 2 and isinstance(norm := block[-2], nn.BatchNorm2d):
-                assert isinstance(layer := block[-3], nn.Conv2d)
-                block[-3] = nn.utils.fuse_conv_bn_eval(layer, norm)
-                del block[-2]
+            match list(block):
+                case [*_, nn.Conv2d() as layer, nn.BatchNorm2d() as norm, _]:
+                    block[-3] = nn.utils.fuse_conv_bn_eval(layer, norm)
+                    del block[-2]
         return networks
 
 

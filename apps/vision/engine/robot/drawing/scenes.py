@@ -103,8 +103,8 @@ def _idler(wing: Wing, build: Floats, depth_mm: float, stringer_mm: float) -> li
         turned(0, wing.rig.wing_roll_mm, diameter, shell, end),
         turned(-gap - 8 - 28 * build[3], 0, shaft, Material.SHAFT, Material.SHAFT),
     ]
-    if build[4] < 0.35:
-        solids.append(turned(-1.5, 0, diameter * (0.4 + 1.3 * build[4]), Material.HUB, Material.HUB))
+    if build[4] < 0.25:
+        solids.append(turned(-1.5, 0, diameter * (0.4 + 1.5 * build[4]), Material.HUB, Material.HUB))
     if build[5] < 0.94:
         top = wing.at(-gap - 4, -diameter / 2 + shaft * (1.5 * build[6] ** 3 - 0.5))
         foot = wing.tip + np.array([0, np.sign(wing.inward[1]), 0]) * (130 * build[7] - stringer_mm * build[8])

@@ -78,7 +78,7 @@ def random_rig(rng: np.random.Generator) -> Rig:
     trough = rng.uniform(18, 46)
     centre = width * rng.uniform(0.33, 0.42)
     height = rng.uniform(0.6, 1.6) * (500 + width / 2)
-    offset = min(rng.uniform(180, 650), height / math.tan(math.radians(trough + 17)))
+    offset = min(rng.uniform(180, 650), height / math.tan(math.radians(trough + 21)))
     diameter = min(_IDLER_DIAMETERS_MM[rng.integers(len(_IDLER_DIAMETERS_MM))], width / 7)
     wing = (width - centre) / 2 + rng.uniform(50, 75 + width / 30)
     return Rig(width, rng.uniform(7, 19), trough, diameter, centre, wing, height, offset)
@@ -120,13 +120,13 @@ def finishes(rng: np.random.Generator, trough_deg: float) -> Floats:
     belt, roll, frame = paint((0, 0.15), (0.18, 0.48)), any_paint(), any_paint()
     ring, smear = rng.uniform(0.15, 1), rng.uniform(0, 0.25) * (rng.random() < 0.3)
     roll_wear = rng.uniform(0.02, 0.25), grime * rng.uniform(0.4, 1), rng.uniform(0, 0.5) ** 2 * 2
-    end = roll * rng.uniform(0.75, 1.15) if rng.random() < 0.75 else any_paint()
+    end = roll * rng.uniform(0.8, 1.15) if rng.random() < 0.8 else any_paint()
     columns = {
-        Material.FLOOR: finish(paint((0, 0.3), (0.2, 0.65)), 6, 6, 0.35),
+        Material.FLOOR: finish(paint((0, 0.3), (0.2, 0.65)), 6, 6, 0.4),
         Material.BELT: finish(belt, rng.choice([15, 80, 200]), 3, 0.2, 0.06),
         Material.BELT_SIDE: finish(belt * rng.uniform(0.6, 1.7), 80, 3, 0.2),
         Material.RETURN: finish(belt * rng.uniform(0.6, 1.2), 120, 3, 0.2),
-        Material.LOAD: finish(paint((0, 0.5), (0.15, 0.6)), 3, 2, 0.8),
+        Material.LOAD: finish(paint((0, 0.6), (0.15, 0.65)), rng.uniform(2.5, 9), 3, 0.9),
         Material.FRAME: finish(frame, 5, 5, 0.2, 0.15),
         Material.CORD: finish(roll if rng.random() < 0.3 else any_paint(), 30, 30, 0.1),
         Material.SHAFT: finish(frame if rng.random() < 0.6 else any_paint(), 5, 5, 0.2, 0.3),

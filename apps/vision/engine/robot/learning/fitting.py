@@ -44,7 +44,7 @@ def detection_loss(network: detector.Detector, tiles: Sequence[Labelled], rng: n
     wanted = torch.from_numpy(matched[:, None] & (boxes[nearest, :1] == np.array(list(Side)))).float()
     scores = output[:, : len(Side)]
     surprise = nn.functional.binary_cross_entropy_with_logits(scores, wanted, reduction="none")
-    focal = (surprise * (wanted - scores.sigmoid()).abs())[matched | background].sum()
+    focal = (surprise * (wanted - scores.sigmoid()).abs() * (2 - wanted))[matched | background].sum()
     shapes = np.hstack([(middles[nearest] - grid[:, :2]) / grid[:, 2:], np.log(halves[nearest] / grid[:, 2:])])
     misfit = (output[matched, len(Side) :] - torch.from_numpy(shapes[matched])).abs().sum()
     return (focal + 0.6 * misfit) / max(matched.sum(), 10)

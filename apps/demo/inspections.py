@@ -1,0 +1,57 @@
+"""Two robot runs for the demo plant, drawn and then measured like any others."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+from django.core.files.base import ContentFile
+from django.utils import timezone
+
+from apps.common.engine.arrays import Floats
+from apps.jobs.running import Progress, start_job
+from apps.plant.models import Conveyor
+from apps.vision.inspections import intake
+from apps.vision.models.inspections import Inspection, Robot
+
+CONVEYOR, ROBOT = "C2", "R1"
+PICTURES = 51
+SITE_SEED = 3
+BLOCKED_PICTURE = 14
+# Each run's key, its age, and how far a skewed idler set pushes the belt.
+RUNS = (("last-week", timedelta(days=7), 30), ("this-morning", timedelta(hours=3), 68))
+
+
+def seed_inspections() -> None:
+    """Returns at once. A worker draws the pictures, and finishes what an earlier start left undone."""
+    if Inspection.objects.filter(robot__code=ROBOT, closed=True, measured__gte=PICTURES).count() < len(RUNS):
+        start_job(f"{__name__}.drive_robot", {}, title="Draw the demo robot's pictures", key="demo:inspections")
+
+
+def drive_robot(progress: Progress) -> None:
+    import cv2
+
+    from apps.vision.engine.robot.drawing import pictures, sites
+
+    conveyor, size = Conveyor.objects.get(code=CONVEYOR), (800, 600)
+    rig = sites.Rig(conveyor.belt_width_mm, 14, 35, 133, 465, 475, camera_height_mm=1150, camera_offset_mm=380)
+    site = replace(sites.random_site(np.random.default_rng(0), rig, size), seed=SITE_SEED, yaw=0, roll=0)
+    calibration = site.camera_file().model_dump(mode="json")
+    robot, _ = Robot.objects.get_or_create(code=ROBOT, defaults={"conveyor": conveyor, "calibration": calibration})
+    positions_m = np.linspace(0, conveyor.length_m, PICTURES)
+    for index, (key, age, push_mm) in enumerate(RUNS):
+        run, _ = intake.open_run(robot, key=key, started_at=timezone.now() - age, by="demo")
+        rng = np.random.default_rng(index)
+        for number, shot in enumerate(pictures.drive(site, _profile_mm(positions_m, push_mm, rng), index)):
+            blocked = number == BLOCKED_PICTURE + index
+            pixels = pictures.develop(pictures.obstruction(rng, size), rng) if blocked else shot.pixels
+            file = ContentFile(cv2.imencode(".jpg", pixels)[1].tobytes(), f"{number:03}.jpg")
+            intake.add_pictures(run, {0: intake.Posted(number, float(positions_m[number]), file)})
+            progress((index + number / PICTURES) / len(RUNS))
+        intake.close_run(run)
+
+
+def _profile_mm(positions_m: Floats, push_mm: float, rng: np.random.Generator) -> Floats:
+    """A gentle weave, and a push that builds up quickly past 290 m and dies away slowly."""
+    past = np.maximum(positions_m - 290, 0) / 45
+    weave_mm = 7 * np.sin(positions_m / 31) + 4 * np.sin(positions_m / 13) + rng.normal(0, 1.2, len(positions_m))
+    return weave_mm + push_mm * (past * np.exp(1 - past)) ** 2

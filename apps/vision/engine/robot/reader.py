@@ -1,0 +1,139 @@
+"""From a robot's picture to the deviation at its most central idler set."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats, Pixels
+from apps.vision.engine.robot.camera import RobotCamera
+from apps.vision.engine.robot.closeup import CloseUp
+from apps.vision.engine.robot.contours import P, edge_map, fit_face, hough_row, match_arc, settle
+from apps.vision.engine.robot.detector import Detection
+from apps.vision.engine.robot.geometry import Side, View
+from apps.vision.engine.robot.idler_sets import idler_sets
+from apps.vision.engine.robot.locator import Landmarks
+from apps.vision.engine.robot.readings import Idler, RobotReading, Status
+from apps.vision.engine.robot.weights import Networks, shipped
+from apps.vision.engine.sources import Frame, Unreadable
+
+# The locator checks every candidate, so the detector may be generous.
+CANDIDATE_SCORE = 0.25
+SURE_SCORE = 0.7
+MIN_CONFIDENCE = 0.5
+# One idler has no partner to check it against.
+MIN_CONFIDENCE_ALONE = 0.85
+MAX_SPAN_ERROR = 0.08  # of the distance from tip to tip
+MAX_WIDTH_ERROR = 0.04  # of the belt's width: wear, stretch, and the gaps between rolls
+
+_RIM = np.radians(np.linspace(-90, 90, 61))
+_CROWN = slice(12, -12)  # of the rim: the part that is level enough to fix the tip's row
+
+
+class RobotReader:
+    """It keeps nothing between pictures, so they may come in any order."""
+
+    def __init__(self, camera: RobotCamera, networks: Networks | None = None) -> None:
+        self.camera, self.view = camera, View(camera)
+        self._networks = (networks or shipped()).folded()
+
+    def read(self, frame: Frame | Unreadable) -> RobotReading:
+        return RobotReading(Status.UNREADABLE) if isinstance(frame, Unreadable) else self.measure(frame.colour())
+
+    def measure(self, picture: Pixels) -> RobotReading:
+        size = np.array(picture.shape[1::-1])
+        if not self._is_calibrated_for(size):
+            return RobotReading(Status.WRONG_SIZE)
+        middle = (size - 1) / 2
+        detections = self._networks.detector.detect(picture, CANDIDATE_SCORE)
+        for group in idler_sets(self.view, detections, middle):
+            if idlers := [idler for detection in group if (idler := self._examine(picture, detection, middle))]:
+                return self._judge(idlers, size)
+            if max(detection.score for detection in group) > SURE_SCORE:
+                # The next set along would be put down to this one's position.
+                return RobotReading(Status.UNCLEAR)
+        return RobotReading(Status.NO_IDLER)
+
+    def _is_calibrated_for(self, size: Floats) -> bool:
+        if self.camera.picture_size:
+            return self.camera.picture_size == tuple(size)
+        return bool((np.array(self.camera.board.corners) <= size).all()) and self.view.shows_plane(size / 2)
+
+    def _examine(self, picture: Pixels, detection: Detection, middle: Floats) -> Idler | None:
+        side, close_up = detection.side, CloseUp(picture, detection.box, self.view.diameter_px(detection.middle))
+        marks = self._landmarks(close_up, detection, middle)
+        if marks is None or marks.confidence < MIN_CONFIDENCE:
+            return None
+        tip, edge = close_up.to_picture([marks.tip, marks.edge])
+        if not (_inside(tip, 2 * middle) and _inside(edge, 2 * middle)):
+            return None
+        rim, exposed_mm = self.view.rim_px(side, tip, _RIM, middle), self.view.exposed_mm(side, tip, edge)
+        if not 0 < exposed_mm < self.camera.wing_roll_mm:
+            return None
+        return Idler(side, detection.box, tip, edge, rim, exposed_mm, marks.confidence)
+
+    def _landmarks(self, close_up: CloseUp, detection: Detection, middle: Floats) -> Landmarks | None:
+        """The locator picks the right contours, and the camera's own pixels place them."""
+        rough = self._networks.locator.locate(close_up.patch, detection.side)
+        tip, edge = close_up.from_patch(rough.tip), close_up.from_patch(rough.edge)
+
+        def arc(turns: Floats) -> Floats:
+            return close_up.from_picture(self.view.rim_px(detection.side, close_up.to_picture(tip), turns, middle))
+
+        reach = 1.2
+        if detection.side is Side.NEAR and P[0]:
+            tip += fit_face(close_up.pixels, arc(np.radians(np.linspace(-P[3], P[3], 60))), close_up.diameter_px)
+            reach = P[2]
+        rim = arc(_RIM[_CROWN])
+        line = edge + np.linspace(-0.3, 0.3, 21)[:, None] * (close_up.diameter_px, 0)
+        for point, contour, r in ((tip, rim, reach), (edge, line, 1.2)):
+            point[1] += settle(close_up.pixels, contour, r * close_up.detail) or 0
+        return Landmarks(tip, edge, rough.confidence)
+
+    def _judge(self, idlers: Sequence[Idler], size: Floats) -> RobotReading:
+        used = tuple(idlers)
+        if len(used) == len(Side) and not self._agree(*used):
+            if min(idler.confidence for idler in used) >= MIN_CONFIDENCE_ALONE:
+                return RobotReading(Status.INCONSISTENT, idlers=used)
+            used = (max(used, key=lambda idler: idler.confidence),)
+        if len(used) == 1 and (used[0].confidence < MIN_CONFIDENCE_ALONE or not self._partner_in_view(used[0], size)):
+            return RobotReading(Status.UNCLEAR, idlers=used)
+        exposed_mm = {idler.side: idler.exposed_mm for idler in used}
+        deviation_mm = self.view.deviation_mm(exposed_mm.get(Side.NEAR), exposed_mm.get(Side.FAR))
+        return RobotReading(Status.OK, deviation_mm, used)
+
+    def _agree(self, near: Idler, far: Idler) -> bool:
+        span_mm = self.view.to_plane(far.tip)[1] - self.view.to_plane(near.tip)[1]
+        width_error_mm = near.exposed_mm + far.exposed_mm - self.camera.spare_mm
+        return bool(
+            abs(span_mm / self.camera.span_mm - 1) < MAX_SPAN_ERROR
+            and abs(width_error_mm) < MAX_WIDTH_ERROR * self.camera.belt_width_mm
+        )
+
+    def _partner_in_view(self, idler: Idler, size: Floats) -> bool:
+        """A lone idler whose partner would be off the picture's side belongs to a neighbouring set."""
+        across_mm = self.camera.span_mm * (1 if idler.side is Side.NEAR else -1)
+        x, _ = self.view.to_picture(self.view.to_plane(idler.tip) + np.array([0, across_mm]))
+        return bool(0 < x < size[0])
+
+
+class PaperReader(RobotReader):
+    """The paper's second phase, for comparison: a Hough line and arc templates on a Canny map, with no locator."""
+
+    def _landmarks(self, close_up: CloseUp, detection: Detection, middle: Floats) -> Landmarks | None:
+        corner, end = np.rint(close_up.from_picture(detection.box.reshape(2, 2))).astype(int).clip(0)
+        region = close_up.pixels[corner[1] : end[1], corner[0] : end[0]]
+        if min(region.shape[:2]) < 8:
+            return None
+        edges = edge_map(region)
+        rim = close_up.from_picture(self.view.rim_px(detection.side, detection.middle, _RIM, middle))
+        tip, share = match_arc(edges, rim - rim[len(rim) // 2])
+        rows = np.arange(len(edges))[:, None]
+        beyond_tip = rows < tip[1] - 1 if detection.side is Side.NEAR else rows > tip[1] + 1
+        row = hough_row(edges * beyond_tip, tip[0], close_up.diameter_px // 3)
+        if row is None or share < 0.25:
+            return None
+        return Landmarks(tip + corner, np.array([tip[0], row]) + corner, 1)
+
+
+def _inside(point: Floats, last_px: Floats) -> bool:
+    return bool((point > 1).all() and (point < last_px - 1).all())

@@ -1,0 +1,1 @@
+"""Robot runs: receiving their pictures, measuring them, and what they find."""

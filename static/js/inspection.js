@@ -1,0 +1,127 @@
+import { api } from "./api.js";
+import { colour, draw } from "./charts.js";
+import { byId, pageData } from "./dom.js";
+import { number } from "./format.js";
+import { followJob } from "./jobs.js";
+import { on } from "./live.js";
+
+const MAX_MARKERS = 1500;
+const run = pageData("run");
+const { readings } = run;
+const address = `/api/v1/inspections/${run.id}/`;
+const chart = byId("profile");
+let selected = 0;
+
+const sided = (mm) => `${number(Math.abs(mm), 1)} mm ${mm < 0 ? "left" : "right"}`;
+const isBeyond = (r) => r.deviation_mm > r.limit_right_mm || -r.deviation_mm > r.limit_left_mm;
+
+/** Position, deviation and index of each reading, with a break in the line wherever nothing was seen. */
+function line(points, blind) {
+  const breaks = blind.map(([start, end]) => [(start + end) / 2, null]);
+  const all = [...points.filter((point) => point[1] !== null), ...breaks].sort((a, b) => a[0] - b[0]);
+  return { x: all.map((p) => p[0]), y: all.map((p) => p[1]), customdata: all.map((p) => p[2]), text: all.map((p) => sided(p[1])) };
+}
+
+function drawProfile() {
+  const points = readings.map((r, index) => [r.position_m, r.deviation_mm, index]);
+  const x = readings.map((r) => r.position_m);
+  const hovertemplate = "%{x:,.1f} m: %{text}<extra></extra>";
+  const limit = (y, showlegend) => ({
+    x, y, name: "Limit", mode: "lines", showlegend, hoverinfo: "skip", line: { color: colour("critical"), width: 1.25, shape: "hvh" },
+  });
+  const band = (x0, x1, token, opacity) => ({
+    type: "rect", yref: "paper", x0, x1, y0: 0, y1: 1, layer: "below", opacity, fillcolor: colour(token), line: { width: 0 },
+  });
+  const unread = points.filter((point) => point[1] === null);
+  const traces = [
+    run.previous && {
+      ...line(run.previous, run.previous_blind), name: "Previous run", mode: "lines", hoverinfo: "skip",
+      line: { color: colour("faint"), width: 1.5, dash: "dot" },
+    },
+    limit(readings.map((r) => r.limit_right_mm), true),
+    limit(readings.map((r) => -r.limit_left_mm), false),
+    {
+      ...line(points, run.blind), name: "This run", hovertemplate, legendrank: 1, marker: { size: 5 },
+      mode: readings.length > MAX_MARKERS ? "lines" : "lines+markers", line: { color: colour("ink"), width: 1.5 },
+    },
+    {
+      ...line(points.filter((point) => isBeyond(readings[point[2]])), []), name: "Beyond", mode: "markers", hovertemplate,
+      marker: { color: colour("critical"), size: 7, symbol: "square" },
+    },
+    {
+      x: unread.map((p) => p[0]), y: unread.map(() => 0.02), customdata: unread.map((p) => p[2]), yaxis: "y2", hovertemplate,
+      text: unread.map((p) => readings[p[2]].explanation), name: "No reading", mode: "markers",
+      marker: { color: colour("unknown"), symbol: "x-thin-open", size: 7 },
+    },
+  ];
+  return draw(chart, traces.filter(Boolean), {
+    hovermode: "closest",
+    hoverdistance: 40,
+    xaxis: { title: { text: "Position from the tail (m). The belt travels →" }, zeroline: false },
+    yaxis: { title: { text: "← left   mm   right →" }, fixedrange: true },
+    yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
+    shapes: [
+      { type: "line", yref: "paper", x0: x[selected], x1: x[selected], y0: 0, y1: 1, line: { color: colour("accent"), width: 1 } },
+      ...run.stretches.flatMap((s) => [band(s.onset_m, s.start_m, "warning", 0.1), band(s.start_m, s.end_m, "warning", 0.25)]),
+      ...run.blind.map(([start, end]) => band(start, end, "unknown", 0.15)),
+    ],
+    annotations: run.stretches.slice(0, 8).map((s) => ({
+      x: s.onset_m, y: 0.1, yref: "paper", text: "begins", xanchor: "left", showarrow: false, font: { color: colour("warning-ink") },
+    })),
+  });
+}
+
+function select(index, reveal = false) {
+  selected = Math.min(Math.max(index, 0), readings.length - 1);
+  const r = readings[selected];
+  const read = r.deviation_mm !== null;
+  const result = read ? `${sided(r.deviation_mm)} (${number(Math.abs(r.deviation_percent), 1)}% of its width)` : "no reading";
+  const alone = read && (r.near_exposed_mm === null || r.far_exposed_mm === null) && "Measured from one idler.";
+  const gone = !r.picture && r.status !== "unreadable" && "Its picture is no longer kept.";
+  byId("where").textContent = `${number(r.position_m, 1)} m: ${result}`;
+  byId("details").textContent = [`Picture ${r.number}${r.name && `, ${r.name}`}.`, !read && `${r.explanation}.`, alone, gone]
+    .filter(Boolean).join(" ");
+  byId("enlarge").hidden = !r.picture;
+  if (r.picture) byId("picture").src = byId("enlarge").href = r.picture;
+  const { position_m } = r;
+  Plotly.relayout(chart, { "shapes[0].x0": position_m, "shapes[0].x1": position_m });
+  history.replaceState(null, "", `#${r.number}`);
+  if (reveal) byId("viewer").scrollIntoView({ block: "nearest", behavior: "smooth" });
+}
+
+function act(button, request, then) {
+  button.addEventListener("click", () => request()?.then(then, (fault) => (byId("fault").textContent = fault.message)));
+}
+
+const reload = () => location.reload();
+for (const button of document.querySelectorAll("[data-post]")) {
+  act(button, () => api(`${address}${button.dataset.post}/`, { body: {} }), reload);
+}
+if (byId("delete")) {
+  const remove = () => (confirm("Delete this run, with its pictures and readings?") ? api(address, { method: "DELETE" }) : null);
+  act(byId("delete"), remove, () => location.assign("/inspections/"));
+}
+
+let followed = null;
+async function catchUp() {
+  const now = await api(address).catch(() => null);
+  if (!now) return;
+  const finished = now.state !== run.state && ["finished", "stopped"].includes(now.state);
+  if (finished || now.measured !== run.measured) reload();
+  else if (byId("progress") && now.job && now.job !== followed) followJob((followed = now.job), byId("progress"));
+}
+if (["measuring", "receiving"].includes(run.state)) {
+  catchUp();
+  on("pulse", catchUp);
+}
+
+if (readings.length) {
+  await drawProfile();
+  const numbered = (text) => readings.findIndex((r) => String(r.number) === text);
+  const size = (index) => Math.abs(readings[index].deviation_mm ?? 0);
+  const linked = numbered(location.hash.slice(1));
+  select(linked >= 0 ? linked : readings.reduce((worst, _, index) => (size(index) > size(worst) ? index : worst), 0));
+  chart.on("plotly_click", ({ points }) => select(points[0].customdata, true));
+  for (const button of document.querySelectorAll("[data-step]")) button.addEventListener("click", () => select(selected + Number(button.dataset.step)));
+  for (const button of document.querySelectorAll("[data-number]")) button.addEventListener("click", () => select(numbered(button.dataset.number), true));
+}
