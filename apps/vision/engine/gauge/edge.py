@@ -10,37 +10,22 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from apps.common.engine.arrays import Floats, Pixels
+from apps.common.engine.arrays import Floats, Ints, Pixels
 from apps.vision.engine.gauge.anchor import summit
-from apps.vision.engine.gauge.strip import Axes
+from apps.vision.engine.gauge.strip import Axes, soften
 
 _COLUMNS, _ROWS = 256, 64
 _BANDS = 16
 _GROUPS = 8  # stretches of the edge, each short enough to count as straight down a column
 _MIDDLES = np.arange(_GROUPS) - (_GROUPS - 1) / 2
 _LEANS = (0.0, -0.5, 0.5, -1.0, 1.0)  # columns per group
-_FINE_LOOK = 12
-_LOOK = 7  # columns either side of the edge that are compared with the reference
-_FINE, _FINE_ROWS = 23, 128  # the close look: half its width, and its height
+_LOOK, _FINE_LOOK = 7, 16  # columns either side of the edge that are compared with the reference
+_FINE, _FINE_ROWS = 27, 128  # the close look: half its width, and its height
 
-P = dict(
-    like=0.4,
-    floor=1.5,
-    sig=0.7,
-    near=6.0,
-    win=14.0,
-    win2=5.0,
-    out=0,
-    same=0.65,
-    pow=1.5,
-    ridge=0.3,
-    w1=6,
-    w2=24,
-    cf=0.15,
-    leak=0.4,
-    fixed=0.5,
-    step=1.0,
-)
+# Weights in a line's score, beside 1 for its straightness and 1 for the step in clutter across it.
+_LIKENESS = 0.25
+_FIXED = 0.7  # taken off a line that the reference shows in the same place outside the belt
+_SAME_LOOK = 0.75  # the correlation under which the edge no longer looks as it did in the reference
 
 Shift = tuple[float, float]
 
@@ -56,9 +41,10 @@ _GROUP_MEAN, _BAND_MEAN = _averaging(1, _GROUPS)[0], _averaging(1, _BANDS - 1)[0
 _ACROSS = np.array([[-1, -2, 0, 2, 1]], np.float32) / 4
 _LEANING = np.clip(np.arange(_COLUMNS) + np.round(np.outer(_MIDDLES, _LEANS)).astype(int)[..., None], 0, _COLUMNS - 1)
 _LEANING = (_LEANING + np.arange(_GROUPS)[:, None, None] * _COLUMNS).reshape(_GROUPS, -1)
-_PEAK_SPACING = np.ones((1, 9), np.uint8)
+_PEAK_SPACING, _FRAYING = np.ones((1, 9), np.uint8), np.ones((1, 7), np.uint8)
 _LOOK_SPAN = np.ones(2 * _LOOK + 1, np.float32)
 _FINE_COLUMNS = np.arange(-_FINE, _FINE + 1)
+_NEARBY, _BESIDE = (np.exp(-0.5 * (_FINE_COLUMNS / spread) ** 2).astype(np.float32) for spread in (9.0, 5.5))
 _FINE_TAPER = np.sqrt(np.hanning(2 * _FINE_LOOK + 3)[1:-1]).astype(np.float32)
 
 
@@ -81,19 +67,17 @@ class EdgeFinder:
         self.group_px = 2 * half_length_px / _GROUPS
         self.du = max(2 * reach_px / _COLUMNS, 0.6)
         self.fine_du = max(self.du / 2, 0.5)
-        sigma = max(P["sig"] / self.fine_du, 0.8)
+        sigma = max(0.8 / self.fine_du, 0.8)
         apart = _FINE_COLUMNS[:, None] - _FINE_COLUMNS
         slopes = apart * np.exp(-0.5 * (apart / sigma) ** 2) * (np.abs(_FINE_COLUMNS) < _FINE - 2)
         self.to_slopes = (slopes - slopes.mean(axis=0)).astype(np.float32)
-        self.window = np.exp(-0.5 * (_FINE_COLUMNS / P["win"]) ** 2).astype(np.float32)
-        self.window2 = np.exp(-0.5 * ((_FINE_COLUMNS - P["out"]) / P["win2"]) ** 2).astype(np.float32)
 
         # An edge shows as several lines: its top, its foot, its shadow. Follow the best seen of those by the click.
-        profile = _vote(self._close_look(reference, (0.0, 0.0), 0.0, 0.0))
-        at = int((np.abs(profile) * np.exp(-0.5 * (_FINE_COLUMNS / P["near"]) ** 2)).argmax())
+        profile = _GROUP_MEAN @ soften(self._close_look(reference, (0.0, 0.0), 0.0, 0.0))
+        at = int((np.abs(profile) * _BESIDE).argmax())
         self.polarity = math.copysign(1, profile[at])
         line_u = (at - _FINE) * self.fine_du
-        profile = _vote(self._close_look(reference, (0.0, 0.0), line_u, 0.0))[
+        profile = soften(self._close_look(reference, (0.0, 0.0), line_u, 0.0)).mean(axis=0)[
             _FINE - _FINE_LOOK : _FINE + _FINE_LOOK + 1
         ]
         self.fine_look = _unit(profile * _FINE_TAPER) * _FINE_TAPER
@@ -109,6 +93,9 @@ class EdgeFinder:
         self.look = _unit(look)
         # Lines that the reference shows outside the belt belong to the structure.
         self.fixed = cv2.dilate(np.abs(lines), np.ones((1, 3), np.uint8)) * (columns > home + 2 * _LOOK)
+        self.structure = slice(home + _LOOK, home + 8 * _LOOK)
+        self.structure_clutter = 0.3 * float(clutter[self.structure].sum()) + 1e-6
+        self.past_structure = (columns >= self.structure.stop).astype(np.float32)
         self.home_score = float(self._score(lines, clutter)[0][home - 3 : home + 4].max())
 
     def candidates(self, grey: Pixels, shift_px: Shift) -> list[Candidate]:
@@ -124,12 +111,12 @@ class EdgeFinder:
 
     def refine(self, grey: Pixels, shift_px: Shift, near: Candidate) -> Edge:
         rise = self._close_look(grey, shift_px, near.u, near.slope)
-        profile = _vote(rise)
+        profile = _GROUP_MEAN @ soften(rise)
         energy = np.correlate(profile * profile, _FINE_TAPER**2, "same")
         likeness = np.correlate(profile, self.fine_look, "same") / np.sqrt(energy + 0.1 * energy.max() + 1e-6)
-        middle, polarity = int((likeness * self.window).argmax()), self.polarity
-        if likeness[middle] < P["same"]:  # the light has changed, and the edge's look with it
-            middle = int((np.abs(profile) * self.window2).argmax())
+        middle, polarity = int((likeness * _NEARBY).argmax()), self.polarity
+        if likeness[middle] < _SAME_LOOK:  # the light has changed, and the edge's look with it
+            middle = int((np.abs(profile) * _BESIDE).argmax())
             polarity = math.copysign(1, profile[middle])
         middle = min(max(middle, 4), 2 * _FINE - 4)
         rise *= polarity
@@ -138,7 +125,7 @@ class EdgeFinder:
             at = row.index(max(row[1:8]), 1)
             before, peak, after = row[at - 1 : at + 2]
             if peak > 0 and before <= peak >= after:
-                points.append((v, at - 4 + summit(before, peak, after), peak ** P["pow"]))
+                points.append((v, at - 4 + summit(before, peak, after), peak**1.25))
         offset, lean = _line_through(points)
         return Edge(near.u + (middle - _FINE + offset) * self.fine_du, near.slope + lean * self.fine_du / self.group_px)
 
@@ -148,21 +135,27 @@ class EdgeFinder:
         bands = _TO_BANDS @ self.axes.sample(grey, (self.u0, self.du, _COLUMNS), rows, shift_px).astype(np.float32)
         across = cv2.filter2D(bands, -1, _ACROSS)
         # An edge that leans a little changes along the belt too, and that is not clutter.
-        along = np.abs(bands[1:] - bands[:-1]) - P["leak"] * np.abs(across[1:])
+        along = np.abs(bands[1:] - bands[:-1]) - 0.4 * np.abs(across[1:])
+        along = cv2.morphologyEx(along, cv2.MORPH_OPEN, _FRAYING)  # nor is a frayed edge, which is narrow
         groups = _TO_GROUPS @ across
         strength = np.abs(groups)
-        strength += P["floor"] * cv2.mean(strength)[0] + 0.5
+        strength += 2.5 * cv2.mean(strength)[0] + 0.5
         return groups / strength, _BAND_MEAN @ np.maximum(along, 0)
 
     def _score(self, lines: Floats, clutter: Floats) -> tuple[Floats, Floats]:
         strength = np.abs(lines)
-        strength -= P["fixed"] * np.minimum(strength, self.fixed)
+        strength -= _FIXED * np.minimum(strength, self.fixed)
         straight = (_GROUP_MEAN @ strength.take(_LEANING)).reshape(len(_LEANS), _COLUMNS)
         profile = _GROUP_MEAN @ lines
         likeness = np.correlate(profile, self.look, "same") / np.sqrt(
             np.correlate(profile**2, _LOOK_SPAN, "same") + 0.1
         )
-        score = straight.max(axis=0) + P["step"] * _step(clutter) + P["like"] * np.maximum(likeness, 0)
+        line = straight.max(axis=0)
+        # Past the idler's tip there may be only bare ground beside the edge. That the idler has vanished counts then.
+        hidden = 1 - float(clutter[self.structure].sum()) / self.structure_clutter
+        if hidden > 0:
+            line += hidden * line * self.past_structure
+        score = line + _step(clutter) + _LIKENESS * np.maximum(likeness, 0)
         return score * self.in_reach, straight
 
     def _close_look(self, grey: Pixels, shift_px: Shift, u: float, slope: float) -> Floats:
@@ -175,14 +168,10 @@ def _unit(profile: Floats) -> Floats:
     return (profile / (np.linalg.norm(profile) + 1e-6)).astype(np.float32)
 
 
-def _vote(rise: Floats) -> Floats:
-    """The square root lets a long faint line outvote a short bright one."""
-    return _GROUP_MEAN @ np.copysign(np.sqrt(np.abs(rise)), rise)
-
-
-def _windows():
+def _windows() -> tuple[Ints, Ints, Floats]:
+    """Where a near and a far window start and end, outside each column and inside it."""
     at = np.arange(_COLUMNS)
-    widths = np.array([[P["w1"]], [P["w2"]]])
+    widths = np.array([[6], [24]])
     ends = np.clip([at + 1 + widths, at + 0 * widths], 1, _COLUMNS)
     starts = np.clip([at + 1 + 0 * widths, at - widths], 0, _COLUMNS - 1)
     return starts, ends, (1 / (ends - starts)).astype(np.float32)
@@ -196,7 +185,7 @@ def _step(clutter: Floats) -> Floats:
     sums = np.zeros(_COLUMNS + 1, np.float32)
     clutter.cumsum(out=sums[1:])
     outside, inside = (sums.take(_ENDS) - sums.take(_STARTS)) * _SHARES
-    near, far = (outside - inside) / (outside + inside + (P["cf"] * sums.item(-1) / _COLUMNS + 0.2))
+    near, far = (outside - inside) / (outside + inside + (0.6 * sums.item(-1) / _COLUMNS + 0.2))
     return (near + far) / 2
 
 
@@ -213,6 +202,7 @@ def _line_through(points: list[tuple[float, float, float]]) -> tuple[float, floa
             su += weight * u
             svv += weight * v * v
             suv += weight * u * v
-        lean = (suv - su * sv / total) / (svv - sv * sv / total + P["ridge"] * total)
+        # The last term holds the lean near nothing where only a short stretch of the edge is seen.
+        lean = (suv - su * sv / total) / (svv - sv * sv / total + 0.3 * total)
         offset = (su - lean * sv) / total
     return offset, lean

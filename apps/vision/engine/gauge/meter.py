@@ -8,8 +8,8 @@ import numpy as np
 
 from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
-from apps.vision.engine.gauge.anchor import Fix
-from apps.vision.engine.gauge.camera import FixedCamera, Gauge
+from apps.vision.engine.gauge.anchor import Fix, Pins
+from apps.vision.engine.gauge.camera import Fix, PinsedCamera, Gauge
 from apps.vision.engine.gauge.edge import Candidate, EdgeFinder, Shift
 from apps.vision.engine.gauge.perspective import depths_mm
 from apps.vision.engine.gauge.reading import REASONS, Reading, Status
@@ -53,8 +53,22 @@ class Meter:
             if watch.finder.home_score < 0.35:
                 raise InputError(f"the reference frame shows no belt edge at the {watch.gauge.side} gauge's edge point")
         self.width_mm = fmean(px * gauge.gap_mm / gauge.length_px for gauge, px in pairs)
+        self.pins = Pins(reference)
         self.stillness = Stillness()
         self.widths = Widths([gauge.sign for gauge in camera.gauges], self.width_mm)
+
+    def doubts(self) -> list[str]:
+        """What makes this calibration weak, although it can be used."""
+        found = []
+        for watch in self.watches:
+            lines = watch.finder.candidates(watch.reference, (0.0, 0.0))
+            if watch.finder.home_score < 0.9 or abs(lines[0].u - watch.finder.zero_u) > _AGREE * watch.width_px:
+                found.append(f"the {watch.gauge.side} gauge's edge point is not on a plain belt edge: check the click")
+            if watch.anchor.best_match < 1.5 * _MATCH:
+                found.append(f"there is little structure round the {watch.gauge.side} gauge's mark to hold on to")
+            if watch.gauge.length_px < 30:
+                found.append(f"the {watch.gauge.side} gauge is under 30 pixels long, so its scale is rough")
+        return found
 
     def read(self, frame: Frame | Unreadable, *, stopped: bool = False) -> Reading:
         """A belt known to be `stopped` may well give the same picture again and again."""
@@ -99,11 +113,13 @@ class Meter:
         if math.hypot(*best.shift_px) > _KNOCK * self.watches[0].width_px:
             return Status.MOVED
         # If one mark looks much as it did and another is gone, it is not the light that has changed.
-        same_light = any(
+        same_light = best.match < _MATCH or any(
             fix.match > max(0.55 * watch.anchor.best_match, _MATCH)
             for fix, watch in zip(fixes, self.watches, strict=True)
         )
         shifts = [(fix if fix.match > max(_MATCH, 0.3 * best.match) else best).shift_px for fix in fixes]
+        if max(math.hypot(*shift) for shift in shifts) > 0.15 and self.pins.hold(grey):
+            shifts = [(0.0, 0.0)] * len(shifts)
         return shifts, [same_light and fix.match < _MATCH for fix in fixes]
 
     def _search(self, grey: Pixels, fixes: list[Fix]) -> list[Fix] | Status:
@@ -119,9 +135,7 @@ class Meter:
                     return again
                 if math.hypot(*around) > 0.01 * self.watches[0].width_px:
                     return Status.MOVED
-                if wide.match < 0.55 * self.watches[0].wide_anchor.best_match and min(f.detail for f in again) > 0.3:
-                    return [wide] * len(fixes)
-                return Status.BLOCKED
+                return [Fix(wide.shift_px, 0.0, fix.detail) for fix in again]
         return Status.DARK if dark else Status.MOVED if min(fix.detail for fix in fixes) > 0.5 else Status.BLOCKED
 
     def _choose(
@@ -149,7 +163,9 @@ class Meter:
         stories = []
         for lead, seen in enumerate(options):
             for near, mm in seen[:2]:
-                if near.score > clear[lead] and not covered[lead]:
+                # What covers a mark may be the belt itself.
+                overrun = near.score > _CLEAR_EDGE and self.watches[lead].is_overrun(near.u) and all(covered)
+                if overrun or (near.score > clear[lead] and not covered[lead]):
                     story = [(near.score, near) if at == lead else follow(lead, mm, at) for at in range(len(options))]
                     stories.append((sum(worth for worth, _ in story), mm, [near for _, near in story]))
         if not stories:

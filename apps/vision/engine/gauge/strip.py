@@ -54,36 +54,36 @@ class Axes:
 def find_axes(reference: Pixels, gauge: Gauge, half_length_px: float, reach_px: float) -> Axes:
     """Find which way the belt's edge runs through the click, then how the lines beside it converge."""
     heading = math.atan2(gauge.mark[1] - gauge.edge[1], gauge.mark[0] - gauge.edge[0])
-    near_px = max(3, round(half_length_px / 25))
-    closeness = np.exp(-0.5 * (np.arange(-near_px, near_px + 1) / near_px) ** 2)
+    near_px = max(4, round(half_length_px / 16))
+    closeness = np.exp(-0.5 * (np.arange(-near_px, near_px + 1) / (0.7 * near_px)) ** 2)
 
     def turned(angle: float, across: float) -> Axes:
         return Axes(gauge.edge, (math.cos(across), math.sin(across)), (math.cos(angle), math.sin(angle)))
 
-    def coherence(axes: Axes, columns: tuple[float, float, int], length_px: float) -> Floats:
+    def rise(axes: Axes, columns: tuple[float, float, int], length_px: float) -> Floats:
         strip = axes.sample(reference, columns, (length_px / 64, 128)).astype(np.float32)
-        change = cv2.Sobel(cv2.resize(strip, (columns[2], 16), interpolation=cv2.INTER_AREA), -1, 1, 0, ksize=1)
-        # The square root lets a long faint line outvote a short bright one.
-        return np.sqrt(np.abs(change)).mean(axis=0)[1:-1]
+        bands = cv2.GaussianBlur(cv2.resize(strip, (columns[2], 32), interpolation=cv2.INTER_AREA), (5, 1), 0)
+        return soften(cv2.Sobel(bands, -1, 1, 0, ksize=1)[:, 3:-3])
 
     def straightness(angle: float) -> float:
-        columns = (-near_px - 1.0, 1.0, 2 * near_px + 3)
-        return float((coherence(turned(angle, angle + math.pi / 2), columns, 1.3 * half_length_px) * closeness).max())
+        lines = rise(turned(angle, angle + math.pi / 2), (-near_px - 3.0, 1.0, 2 * near_px + 7), 1.4 * half_length_px)
+        # What lies behind the edge may be lighter here and darker there, so strength counts too, whatever its sign.
+        return float((lines.mean(axis=0) ** 4 + 0.3 * np.abs(lines).mean(axis=0) ** 4) @ closeness)
+
+    def sharpness(axes: Axes) -> float:
+        return float((rise(axes, (-1.5 * reach_px, reach_px / 100, 280), 2 * half_length_px).mean(axis=0) ** 4).sum())
 
     angle = max(heading + np.radians(np.arange(20, 160.1, 0.75)), key=straightness)
-    angle = max(angle + np.radians(np.arange(-0.8, 0.81, 0.1)), key=straightness)
-    axes = turned(angle, heading)
-
-    def sharpness(candidate: Axes) -> float:
-        strip = candidate.sample(reference, (-1.5 * reach_px, reach_px / 100, 280), (half_length_px / 32, 128))
-        bands = cv2.resize(strip.astype(np.float32), (280, 32), interpolation=cv2.INTER_AREA)
-        change = cv2.Sobel(cv2.GaussianBlur(bands, (5, 1), 0), -1, 1, 0, ksize=1)
-        return float((np.copysign(np.sqrt(np.abs(change)), change).mean(axis=0) ** 4).sum())
-
+    axes = turned(max(angle + np.radians(np.arange(-0.8, 0.81, 0.05)), key=straightness), heading)
     for spacing, steps in ((0.0125, 20), (0.003, 4)):
         changes = sorted(np.arange(-steps, steps + 1) * spacing / half_length_px, key=abs)
         axes = max((replace(axes, convergence=axes.convergence + float(k)) for k in changes), key=sharpness)
     return axes
+
+
+def soften(rise: Floats) -> Floats:
+    """A signed square root, which lets a long faint line outvote a short bright one."""
+    return np.copysign(np.sqrt(np.abs(rise)), rise)
 
 
 def converge(axes: list[Axes], gauges: tuple[Gauge, ...]) -> list[Axes]:

@@ -58,6 +58,9 @@ class Watch:
     def deviation_mm(self, u: float) -> float:
         return self.gauge.sign * (self.gauge.centred_gap_mm - self.gap_mm(u))
 
+    def is_overrun(self, u: float) -> bool:
+        return u > self.length_px
+
     def sight(self, shift_px: Shift, edge: Edge | None) -> Sight:
         (x, y), (ax, ay), (tx, ty) = self.axes.origin, self.axes.across, self.axes.along
         mark = (self.gauge.mark[0] + shift_px[0], self.gauge.mark[1] + shift_px[1])
