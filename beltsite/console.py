@@ -2,22 +2,29 @@
 
 import os
 import sys
+from importlib import import_module
 
 from apps.common.engine.errors import InputError
 from beltsite import __version__
+from beltsite.datadir import DataDir
+from beltsite.launcher.environment import check_environment
+
+# These stay free of Django: they choose or make the data folder that its settings are read from.
+LAUNCHER_MODULES = {"up": "up", "serve": "parts", "fetch": "programs", "backup": "backup", "restore": "restore"}
 
 USAGE = """\
 usage: beltsite COMMAND [--help]
 
 Run a site
   up               set up and run everything; --demo runs a simulated plant
-  serve            run one part of a site against external servers
   load_plant       create or update the plant from a plant file
   dump_plant       print the plant as a plant file
   import_readings  store the readings in a CSV or XLSX file
   create_token     print a new API token
   changepassword   set a user's password
   backup, restore  save a whole site to one file, and bring it back
+  fetch            download PostgreSQL and Valkey, for a machine with no internet
+  prepare, serve   set up external servers, and run one part of a site against them
 
 Work on files, with no site
   measure          belt deviation in a video or in pictures
@@ -26,7 +33,7 @@ Work on files, with no site
   anomalies        mark the unusual rows of a table
   flow             outflow of each conveyor of a network
 
-`beltsite help` lists every command."""
+`beltsite help` also lists the rarer commands."""
 
 
 def main() -> None:
@@ -45,20 +52,18 @@ def main() -> None:
 
 
 def _run(command: str, arguments: list[str]) -> None:
-    # The launcher stays free of Django: it chooses the data folder that Django's settings are read from.
     if command in ("-h", "--help"):
         print(USAGE)
     elif command == "--version":
         print(__version__)
-    elif command == "up":
-        from beltsite.launcher import up
-
-        up.main(arguments)
-    elif command == "serve":
-        from beltsite.launcher import parts
-
-        parts.main(arguments)
+    elif command == "help" and arguments and not arguments[0].startswith("-"):
+        _run(arguments[0], ["--help"])
+    elif command in LAUNCHER_MODULES:
+        import_module(f"beltsite.launcher.{LAUNCHER_MODULES[command]}").main(arguments)
     else:
+        if command == "prepare" and os.environ.get("DATABASE_URL"):
+            check_environment()
+            DataDir.chosen().create()
         _run_django(command, arguments)
 
 
@@ -66,13 +71,13 @@ def _run_django(command: str, arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
     from django.db import OperationalError
 
-    from beltsite.datadir import DataDir
-
     try:
         execute_from_command_line(["beltsite", command, *arguments])
     except OperationalError as error:
         if getattr(error.__cause__, "sqlstate", None):
             raise
+        if os.environ.get("DATABASE_URL"):
+            raise InputError(f"DATABASE_URL: {str(error).splitlines()[0]}") from error
         raise InputError(
             f"the database of the site in {DataDir.chosen().path} does not answer. "
             "Start the site with `beltsite up`, or set BELTSITE_DATA_DIR to the folder of a running one."

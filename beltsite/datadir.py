@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+from apps.common.engine.errors import InputError
+
 # Below the range that systems hand to outgoing connections, so none takes a port while its server restarts.
 PRIVATE_PORTS = range(20_000, 32_000)
 
@@ -58,17 +60,32 @@ class DataDir:
         return self.path / "secret-key"
 
     @property
+    def restore_marker(self) -> Path:
+        """Exists from the start of a restore until it has finished."""
+        return self.path / "restore-unfinished"
+
+    @property
     def _addresses_file(self) -> Path:
         return self.path / "servers.json"
 
     def create(self) -> None:
-        for folder in (self.path, self.media, self.uploads):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self.key_file.exists():
-            write_private(self.key_file, secrets.token_urlsafe(64))
+        try:
+            for folder in (self.path, self.media, self.uploads):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.key_file.exists():
+                write_private(self.key_file, secrets.token_urlsafe(64))
+        except OSError as error:
+            raise self.unusable(error) from error
+
+    def unusable(self, error: OSError) -> InputError:
+        return InputError(f"{self.path}: {error.strerror}; set BELTSITE_DATA_DIR to a folder that you can write")
 
     def secret_key(self) -> str | None:
-        return _read(self.key_file)
+        return os.environ.get("BELTSITE_SECRET_KEY") or _read(self.key_file)
+
+    def database_url(self) -> str | None:
+        addresses = self.addresses()
+        return os.environ.get("DATABASE_URL") or (addresses.database_url if addresses else None)
 
     def addresses(self) -> Addresses | None:
         text = _read(self._addresses_file)
@@ -103,6 +120,15 @@ def free_port(preferred: int = 0, *, avoid: int = 0) -> int:
 def is_free(host: str, port: int) -> bool:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError:
+        return False
+    return True
+
+
+def is_listening(host: str, port: int) -> bool:
+    """Unlike `is_free`, this cannot take the port from a server that is about to bind it."""
+    try:
+        socket.create_connection((host, port), timeout=1).close()
     except OSError:
         return False
     return True

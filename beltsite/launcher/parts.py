@@ -5,6 +5,10 @@ import os
 import sys
 from dataclasses import dataclass
 
+from apps.common.engine.errors import InputError
+from beltsite.datadir import DataDir
+from beltsite.launcher.environment import check_environment
+
 MAX_SOCKET_MESSAGE_BYTES = 4096
 
 
@@ -28,7 +32,13 @@ PARTS = ("web", "scheduler", *WORKERS)
 
 def add_address_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: this machine only)")
-    parser.add_argument("--port", type=int, default=8000, help="port to listen on (default: 8000)")
+    parser.add_argument("--port", type=_port, default=8000, help="port to listen on (default: 8000)")
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 65536):
+        raise argparse.ArgumentTypeError("must be from 1 to 65535")
+    return int(text)
 
 
 def main(arguments: list[str]) -> None:
@@ -36,6 +46,12 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("part", choices=PARTS)
     add_address_options(parser)
     options = parser.parse_args(arguments)
+    check_environment()
+    data = DataDir.chosen()
+    # With a key of its own, a part would sign everyone out and could read no stored password.
+    if not data.secret_key():
+        raise InputError(f"{data.path} holds no secret key: run `beltsite prepare` first, or set BELTSITE_SECRET_KEY")
+    data.create()
     if options.part == "web":
         _serve_web(options.host, options.port)
     elif options.part == "scheduler":
@@ -69,4 +85,6 @@ def _serve_web(host: str, port: int) -> None:
 def _run_celery(*arguments: str) -> None:
     from beltsite.celery import app
 
+    # Even a quiet worker announces its shutdown there. The log goes to standard error.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(app.start(["--quiet", *arguments]))

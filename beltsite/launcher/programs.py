@@ -1,8 +1,10 @@
 """PostgreSQL and Valkey from conda-forge, put in a folder without an installer."""
 
+import argparse
 import asyncio
 import fcntl
 import os
+import stat
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -11,15 +13,27 @@ from pathlib import Path
 from apps.common.engine.errors import InputError
 from beltsite.datadir import DataDir, home
 
-SERVERS = ("postgresql=18.6", "valkey-server=9.1")
+POSTGRES_MAJOR = 18
+SERVERS = (f"postgresql={POSTGRES_MAJOR}.6", "valkey-server=9.1")
+
+
+def main(arguments: list[str]) -> None:
+    description = "Download PostgreSQL and Valkey into BELTSITE_PROGRAMS_DIR, as the first `up` does, and print where."
+    argparse.ArgumentParser("beltsite fetch", description=description).parse_args(arguments)
+    print(server_programs(DataDir.chosen()).parent)
 
 
 def server_programs(data: DataDir) -> Path:
     """The folder with the servers' executables, which are fetched on first use."""
     if given := os.environ.get("BELTSITE_PROGRAMS_DIR"):
         return install(SERVERS, Path(given).resolve())
+    if os.geteuid() != 0:
+        return install(SERVERS, data.path / "programs")
     # Under root, PostgreSQL runs as another user, who may not be able to reach the data folder by its path.
-    return install(SERVERS, (home() if os.geteuid() == 0 else data.path) / "programs")
+    programs = install(SERVERS, home() / "programs")
+    if not (mode := home().stat().st_mode) & stat.S_IXOTH:
+        home().chmod(mode | stat.S_IXOTH)
+    return programs
 
 
 def install(specs: Sequence[str], prefix: Path) -> Path:
@@ -36,6 +50,10 @@ def install(specs: Sequence[str], prefix: Path) -> Path:
                 print(f"Fetching {' and '.join(specs)} from conda-forge", file=sys.stderr)
                 asyncio.run(_fetch(specs, prefix, Path(cache)))
                 receipt.write_text(wanted)
+    except OSError as error:
+        raise InputError(
+            f"{prefix}: {error.strerror}; set BELTSITE_PROGRAMS_DIR to a folder that you can write"
+        ) from error
     finally:
         os.umask(umask)
     return prefix / "bin"
@@ -61,5 +79,5 @@ async def _fetch(specs: Sequence[str], prefix: Path, cache: Path) -> None:
     except Exception as error:  # rattler's errors share no base class
         raise InputError(
             f"could not fetch {' and '.join(specs)} ({str(error).splitlines()[0]}). The first start needs a network, "
-            "or DATABASE_URL and REDIS_URL set to servers of your own."
+            f"or a copy of {prefix} made by `beltsite fetch` at that same path, or DATABASE_URL and REDIS_URL."
         ) from error

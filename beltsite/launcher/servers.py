@@ -1,16 +1,19 @@
 """A site's private PostgreSQL and Valkey."""
 
+import contextlib
+import fcntl
 import os
 import pwd
 import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from apps.common.engine.errors import InputError
-from beltsite.datadir import Addresses, DataDir, is_free, write_private
+from beltsite.datadir import Addresses, DataDir, is_listening, write_private
 from beltsite.launcher.programs import server_programs
 from beltsite.launcher.supervisor import Child, Supervisor
 
@@ -29,6 +32,41 @@ POSTGRES_SETTINGS = {
 }
 
 
+class AlreadyRunning(InputError):
+    """Another process is in charge of the data folder."""
+
+
+@contextlib.contextmanager
+def running_servers(data: DataDir) -> Iterator[Supervisor]:
+    """Take charge of a data folder, with its private servers running. A signal to stop is a KeyboardInterrupt."""
+    data.create()
+    try:
+        lock = (data.path / "up.lock").open("w")
+    except OSError as error:
+        raise data.unusable(error) from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise AlreadyRunning(f"the site in {data.path} is already running") from error
+        # Under nohup, a closed terminal must stay harmless.
+        hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+        stops = [signal.SIGINT, signal.SIGTERM, *hang_up]
+        handlers = {number: signal.signal(number, signal.default_int_handler) for number in stops}
+        supervisor = Supervisor(data.path / "processes.json")
+        try:
+            supervisor.end_leftovers()
+            start_servers(supervisor, data)
+            yield supervisor
+        finally:
+            # A second Ctrl-C must not leave half of the children running.
+            for number in stops:
+                signal.signal(number, signal.SIG_IGN)
+            supervisor.stop()
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+
 def start_servers(supervisor: Supervisor, data: DataDir) -> None:
     """Start whichever of the two servers the environment does not supply, and wait until they answer."""
     own_postgres, own_valkey = not os.environ.get("DATABASE_URL"), not os.environ.get("REDIS_URL")
@@ -37,7 +75,7 @@ def start_servers(supervisor: Supervisor, data: DataDir) -> None:
     programs, addresses = server_programs(data), data.choose_addresses()
     if own_valkey:
         supervisor.start(_valkey(programs, data, addresses))
-        supervisor.wait_until(lambda: not is_free("127.0.0.1", addresses.valkey_port), "Valkey")
+        supervisor.wait_until(lambda: is_listening("127.0.0.1", addresses.valkey_port), "Valkey")
     if own_postgres:
         supervisor.start(_postgres(programs, data, addresses))
         probe = [programs / "pg_isready", "--quiet", "--host=127.0.0.1", f"--port={addresses.postgres_port}"]
@@ -62,7 +100,9 @@ def _postgres(programs: Path, data: DataDir, addresses: Addresses) -> Child:
     (folder / "cluster" / "postmaster.pid").unlink(missing_ok=True)
     settings = {**POSTGRES_SETTINGS, "port": addresses.postgres_port}
     command = [programs / "postgres", "-D", seen_as / "cluster", *(f"--{k}={v}" for k, v in settings.items())]
-    return Child("postgres", command, stop_signal=signal.SIGINT, grace_s=60, options=options)
+    return Child(
+        "postgres", command, stop_signal=signal.SIGINT, orphan_signal=signal.SIGINT, grace_s=60, options=options
+    )
 
 
 def _unprivileged(folder: Path) -> tuple[Path, dict[str, Any]]:
@@ -93,8 +133,14 @@ def _create_cluster(programs: Path, folder: Path, seen_as: Path, password: str, 
         *("--username=beltsite", "--auth=scram-sha-256", "--encoding=UTF8"),
         *("--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"),
     ]
-    result = subprocess.run(command, capture_output=True, text=True, **options)
-    (folder / "password").unlink()
+    try:
+        result = subprocess.run(command, capture_output=True, text=True, **options)
+    except PermissionError as error:
+        raise InputError(
+            f"{programs}: PostgreSQL's user may not run programs there; set BELTSITE_PROGRAMS_DIR to an open folder"
+        ) from error
+    finally:
+        (folder / "password").unlink()
     if result.returncode:
         raise InputError(f"{folder}: PostgreSQL could not be set up: {' '.join(result.stderr.split())}")
     (folder / "draft").rename(folder / "cluster")

@@ -27,6 +27,8 @@ class Child:
     name: str
     command: Sequence[str | Path]
     stop_signal: int = signal.SIGTERM
+    # Sent when the supervisor is killed outright. A worker that is only asked may wait for ever on its dead broker.
+    orphan_signal: int = signal.SIGKILL
     grace_s: float = 2
     options: dict[str, Any] = field(default_factory=dict)
     process: subprocess.Popen[bytes] | None = None
@@ -41,9 +43,8 @@ class Child:
         self.started_s = time.monotonic()
 
     def _bind(self) -> None:
-        """Have Linux stop the child even when the supervisor is killed outright."""
         if sys.platform == "linux":
-            ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, self.stop_signal)
+            ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, self.orphan_signal)
 
     @property
     def running(self) -> bool:
@@ -121,7 +122,7 @@ class Supervisor:
         entries = {}
         for child in self.children:
             with contextlib.suppress(psutil.Error):
-                if child.process:
+                if child.process and child.running:
                     started = psutil.Process(child.process.pid).create_time()
                     entries[child.name] = {
                         "pid": child.process.pid,

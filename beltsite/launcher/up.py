@@ -2,28 +2,27 @@
 
 import argparse
 import contextlib
-import fcntl
 import http.client
 import os
-import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 import beltsite
 from apps.common.engine.errors import InputError
-from beltsite.datadir import DataDir, is_free
+from beltsite.datadir import DataDir, is_free, is_listening
+from beltsite.launcher.environment import check_environment, check_external_broker
 from beltsite.launcher.parts import PARTS, add_address_options
-from beltsite.launcher.servers import start_servers
+from beltsite.launcher.servers import running_servers
 from beltsite.launcher.supervisor import Child, Supervisor
 
 # -P keeps a folder named `apps` in the working directory from shadowing ours.
 BELTSITE = [sys.executable, "-P", "-m", "beltsite"]
+CHECKOUT = Path(beltsite.__file__).parents[1]
 EVERYWHERE = ("0.0.0.0", "::")
 
 
@@ -32,45 +31,21 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--demo", action="store_true", help="run a simulated plant, in a data folder of its own")
     add_address_options(parser)
     options = parser.parse_args(arguments)
-    if not 0 < options.port < 65536:
-        parser.error("--port must be from 1 to 65535")
     data = DataDir.chosen(demo=options.demo)
+    if os.access(data.restore_marker, os.F_OK):
+        raise InputError(f"a restore into {data.path} did not finish; run `beltsite restore` again")
+    check_environment()
+    check_external_broker()
     os.environ["BELTSITE_DATA_DIR"] = str(data.path)
-    os.environ["PYTHONPATH"] = str(Path(beltsite.__file__).parents[1])
-    os.environ.setdefault("BELTSITE_ALLOWED_HOSTS", ",".join(_names_of(options.host)))
+    if (CHECKOUT / "manage.py").exists():
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")]))
+    names = [*_names_of(options.host), os.environ.get("BELTSITE_ALLOWED_HOSTS")]
+    os.environ["BELTSITE_ALLOWED_HOSTS"] = ",".join(filter(None, names))
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # glibc otherwise keeps a heap for each thread
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), running_servers(data) as supervisor:
         if not is_free(options.host, options.port):
             raise InputError(f"cannot listen on {options.host} port {options.port}; choose another with --port")
         _run_site(supervisor, data, options.host, options.port, demo=options.demo)
-
-
-@contextlib.contextmanager
-def running_servers(data: DataDir) -> Iterator[Supervisor]:
-    """Take charge of a data folder, with its private servers running."""
-    try:
-        data.create()
-        lock = (data.path / "up.lock").open("w")
-    except OSError as error:
-        raise InputError(f"{data.path}: {error.strerror}; set BELTSITE_DATA_DIR to a folder you can write") from error
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"the site in {data.path} is already running") from error
-        supervisor = Supervisor(data.path / "processes.json")
-        supervisor.end_leftovers()
-        try:
-            start_servers(supervisor, data)
-            yield supervisor
-        finally:
-            # A second Ctrl-C must not leave half of the children running.
-            handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
-            supervisor.stop()
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
 
 
 def _run_site(supervisor: Supervisor, data: DataDir, host: str, port: int, *, demo: bool) -> None:
@@ -83,7 +58,7 @@ def _run_site(supervisor: Supervisor, data: DataDir, host: str, port: int, *, de
     local = "127.0.0.1" if host == "0.0.0.0" else "::1" if host == "::" else host
     # What the first page needs goes first, with the processor to itself.
     supervisor.start(*(parts.pop(part) for part in ("web", "live", "scheduler")))
-    supervisor.wait_until(lambda: not is_free(host, port), "the web server")
+    supervisor.wait_until(lambda: is_listening(local, port), "the web server")
     supervisor.start(*parts.values())
     supervisor.wait_until(lambda: _healthy(local, port), "the site")
     url = os.environ.get("BELTSITE_PUBLIC_URL") or f"http://{_bracketed(local)}:{port}/"
