@@ -1,4 +1,4 @@
-"""Builds the wheel, installs it far from the checkout, and runs the demo from it: python -m tests.launcher.prove_wheel"""
+"""Builds the wheel, installs it far from the checkout, and runs the demo from it. CI runs this after the tests."""
 
 import re
 import subprocess

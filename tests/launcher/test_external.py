@@ -27,6 +27,7 @@ def external_site(folder, name):
         "DATABASE_URL": servers.database_url.replace("/postgres?", f"/{name}?"),
         "REDIS_URL": servers.redis_url.removesuffix("/0") + "/7",
         "BELTSITE_PUBLIC_URL": "https://belts.example",
+        "DJANGO_ALLOW_ASYNC_UNSAFE": "",
     }
     return RunningSite(folder, environment=environment)
 
