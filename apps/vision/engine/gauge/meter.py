@@ -9,7 +9,7 @@ import numpy as np
 from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
 from apps.vision.engine.gauge.anchor import Fix, Pins
-from apps.vision.engine.gauge.camera import Fix, PinsedCamera, Gauge
+from apps.vision.engine.gauge.camera import FixedCamera, Gauge
 from apps.vision.engine.gauge.edge import Candidate, EdgeFinder, Shift
 from apps.vision.engine.gauge.perspective import depths_mm
 from apps.vision.engine.gauge.reading import REASONS, Reading, Status
@@ -118,7 +118,7 @@ class Meter:
             for fix, watch in zip(fixes, self.watches, strict=True)
         )
         shifts = [(fix if fix.match > max(_MATCH, 0.3 * best.match) else best).shift_px for fix in fixes]
-        if max(math.hypot(*shift) for shift in shifts) > 0.15 and self.pins.hold(grey):
+        if 0.15 < max(math.hypot(*shift) for shift in shifts) < 8 and self.pins.hold(grey):
             shifts = [(0.0, 0.0)] * len(shifts)
         return shifts, [same_light and fix.match < _MATCH for fix in fixes]
 
