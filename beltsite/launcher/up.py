@@ -41,6 +41,7 @@ def main(arguments: list[str]) -> None:
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")]))
     names = [*_names_of(options.host), os.environ.get("BELTSITE_ALLOWED_HOSTS")]
     os.environ["BELTSITE_ALLOWED_HOSTS"] = ",".join(filter(None, names))
+    os.environ.setdefault("BELTSITE_LINK_URL", f"http://{names[0]}:{options.port}")
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # glibc otherwise keeps a heap for each thread
     with contextlib.suppress(KeyboardInterrupt), running_servers(data) as supervisor:
         if not is_free(options.host, options.port):
