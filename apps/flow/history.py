@@ -26,17 +26,19 @@ class Total(NamedTuple):
 
 
 def record(outlook: Outlook, seconds: int) -> None:
-    """Store the first seconds of a run, in place of what was stored for them."""
+    """Store the first seconds of a run. A replay that starts from unknown belts leaves what was known before."""
     start_s = int(outlook.start.time_s)
-    samples = [
-        Sample(start_s + number * SAMPLE_S, dict(zip(outlook.belts, pairs, strict=True)))
-        for number, pairs in enumerate(report.numbers(_flows_tph(outlook, outlook.belts, seconds)))
-    ]
+    first_s, end_s = start_s // QUARTER_S * QUARTER_S, -((start_s + seconds) // -QUARTER_S) * QUARTER_S
+    stored = dict(Sample.objects.filter(time_s__gte=first_s, time_s__lt=end_s).values_list("time_s", "flows"))
+    times_s = range(start_s, start_s + seconds, SAMPLE_S)
+    for time_s, pairs in zip(times_s, report.numbers(_flows_tph(outlook, outlook.belts, seconds)), strict=True):
+        flows = stored.setdefault(time_s, {})
+        flows |= {code: pair for code, pair in zip(outlook.belts, pairs, strict=True) if _adds(pair, flows.get(code))}
+    samples = [Sample(time_s, stored[time_s]) for time_s in times_s]
     Sample.objects.bulk_create(samples, update_conflicts=True, unique_fields=["time_s"], update_fields=["flows"])
     parts = defaultdict(list)
-    first_s, end_s = start_s // QUARTER_S * QUARTER_S, -((start_s + seconds) // -QUARTER_S) * QUARTER_S
-    for time_s, pairs in Sample.objects.filter(time_s__gte=first_s, time_s__lt=end_s).values_list("time_s", "flows"):
-        known = {code: (tph * SAMPLE_S / 3600, tph, SAMPLE_S) for code, (_, tph) in pairs.items() if tph is not None}
+    for time_s, flows in stored.items():
+        known = {code: (tph * SAMPLE_S / 3600, tph, SAMPLE_S) for code, (_, tph) in flows.items() if tph is not None}
         parts[time_s // QUARTER_S * QUARTER_S].append(known)
     quarters = [Quarter(time_s, _summed(own)) for time_s, own in parts.items()]
     Quarter.objects.bulk_create(quarters, update_conflicts=True, unique_fields=["time_s"], update_fields=["totals"])
@@ -71,6 +73,10 @@ def past(stored: StoredPlant, code: str, outlook: Outlook) -> dict[str, Any]:
     if code in scales:
         series["scale"] = report.against_scale(flows[:, 1], _means(scales[code]), SAMPLE_S)
     return series
+
+
+def _adds(new: list[float | None], old: list[float | None] | None) -> bool:
+    return old is None or new.count(None) <= old.count(None)
 
 
 def _flows_tph(outlook: Outlook, codes: Iterable[str], seconds: int) -> Floats:

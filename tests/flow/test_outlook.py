@@ -55,6 +55,7 @@ def test_an_overload_is_certain_once_all_of_it_is_on_the_belts():
     finding = found(feeds={"A": surge(300, 1600, 180, 120), "B": 1900})["overload", "C"]
     assert finding.details["certain"]
     assert "on the belts already" in finding.message
+    assert finding.advice.startswith("Slow A while the surge passes")
 
 
 def test_an_overload_that_has_arrived_is_critical():

@@ -51,7 +51,7 @@ def _overload(outlook: Outlook, subject_type: Subject, subject: str, peaks: list
         subject,
         "warning" if left_s else "critical",
         " ".join(sentences),
-        _advice(first, feeder, certain),
+        _advice(outlook, first, feeder, certain),
         conveyor=code,
         details={
             "place": place.name,
@@ -65,15 +65,18 @@ def _overload(outlook: Outlook, subject_type: Subject, subject: str, peaks: list
     )
 
 
-def _advice(peak: Peak, feeder: str | None, certain: bool) -> str:
+def _advice(outlook: Outlook, peak: Peak, feeder: str | None, certain: bool) -> str:
     place = peak.place
     cut = f"cut the feed at {feeder}" if feeder else "cut the feed"
     if place.kind == "section":
         return f"Watch curve {place.name} for spillage and drift, and {cut} if it is still high."
     if peak.capacity_tph < place.capacity_tph and peak.peak_tph <= place.capacity_tph:
         return f"Bring {place.conveyor} back to its rated speed, or {cut}."
-    if certain and feeder != place.conveyor:
-        slow = place.conveyor if place.kind == "transfer" else f"the belts that feed {place.conveyor}"
+    if certain and (feeder != place.conveyor or place.kind == "transfer"):
+        sources = [outlook.belts[link.source] for link in outlook.network.into[place.conveyor]]
+        index = outlook.now + peak.peak_in_s
+        bringing = [belt.code for belt in sources if outlook.feeder(belt.code, belt.length_m, index) == feeder]
+        slow = place.conveyor if place.kind == "transfer" else " and ".join(bringing) or "the belts before it"
         return f"Slow {slow} while the surge passes, and {cut} if it is still high."
     return f"{cut[0].upper()}{cut[1:]}."
 

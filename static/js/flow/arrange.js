@@ -55,7 +55,7 @@ function place(codes, sources, targets) {
   }
   const columns = [];
   for (const node of nodes.values()) (columns[node.column] ??= []).push(node);
-  // A chute that skips columns takes half a row in each, so that it passes between the belts and not under them.
+  // A chute that skips columns takes a lane in each, so that it passes between the belts and not under them.
   for (const node of nodes.values()) node.lanes = new Map();
   columns.forEach((column, number) => {
     const lanes = [];
@@ -81,6 +81,11 @@ function place(codes, sources, targets) {
     for (const node of column) node.row = node.beside ?? node.row;
     spread([...column, ...lanes].sort((a, b) => a.row - b.row));
   });
+  // The first column was placed before any other, so it now moves up to the belts that it feeds.
+  for (const node of columns.length > 1 ? columns[0] : []) {
+    node.row = mean(targets.get(node.code).map((to) => (node.lanes.get(to)?.[0] ?? nodes.get(to)).row));
+  }
+  spread(columns[0].sort((a, b) => a.row - b.row));
   const all = [...nodes.values()].flatMap((node) => [node, ...[...node.lanes.values()].flat()]);
   const top = Math.min(...all.map(({ row }) => row));
   for (const each of all) each.row -= top;

@@ -5,6 +5,7 @@ const FLOW = { hovertemplate: "%{y:,.0f} t/h", mode: "lines" };
 
 const capacityLine = (capacity) => ({
   ...level(capacity, "warning", "dash"),
+  layer: "above",
   label: { text: "Capacity", textposition: "start", yanchor: "bottom", font: { size: 11, color: colour("warning-ink") } },
 });
 

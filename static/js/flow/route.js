@@ -4,12 +4,12 @@ import { number } from "../format.js";
 import { arrange } from "./arrange.js";
 import { amount, condition, label } from "./words.js";
 
-const CHUTE = 50;
+const CHUTE = 48;
 const EDGE = 20;
 const PAD = 12;
-const HEIGHT = 90;
+const HEIGHT = 102;
 const PITCH = HEIGHT + 12;
-const BAND = 60; // the top of the belt, on which the load lies
+const BAND = 72; // the top of the belt, on which the load lies
 const FULL = 25; // the height of a full load
 const MOST = 1.45; // of a full load: more is cut off
 
@@ -53,7 +53,7 @@ export class Route {
     const byCode = new Map(conveyors.map((belt) => [belt.code, belt]));
     const networks = arrange(conveyors);
     const columns = Math.max(...networks.flat().map(({ column }) => column + 1), conveyors.length > 2 ? 3 : 1);
-    const width = Math.floor(Math.min(Math.max((this.box.offsetWidth - 2 * EDGE - 16 + CHUTE) / columns - CHUTE, 190), 720));
+    const width = Math.floor(Math.min(Math.max((this.box.offsetWidth - 2 * EDGE - 16 + CHUTE) / columns - CHUTE, 176), 720));
     const x = ({ column }) => EDGE + column * (width + CHUTE);
     const y = ({ row }) => 4 + row * PITCH;
     this.#belts.clear();
@@ -104,8 +104,7 @@ function glyph(belt, width, choose) {
     note: text("note", PAD, HEIGHT - 8),
     speed: text("", width - PAD, HEIGHT - 8, "end"),
   };
-  const room = Math.floor((length - 66) / 7.2);
-  const title = label(belt).length > room ? `${label(belt).slice(0, room - 1)}…` : label(belt);
+  const fit = (words, room) => (words.length > room ? `${words.slice(0, room - 1)}…` : words);
   const onkeydown = (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
@@ -115,7 +114,8 @@ function glyph(belt, width, choose) {
     el("rect", { class: "plate", width, height: HEIGHT, rx: 7 }),
     belt.is_feeder && arrow(-14),
     !belt.transfers.length && arrow(width + 5),
-    el("text", { class: "code", x: PAD, y: 18 }, title),
+    el("text", { class: "code", x: PAD, y: 18 }, fit(belt.code, (length - 66) / 8)),
+    el("text", { x: PAD, y: 33 }, fit(belt.name, length / 6.5)),
     parts.blind, parts.load, parts.over, line("full", BAND - FULL),
     el("rect", { class: "band", x: PAD - 3, y: BAND, width: length + 6, height: 8, rx: 4 }),
     line("travel", BAND + 4, 10),
@@ -134,7 +134,7 @@ function paint(parts, belt, { state, words }, chosen) {
   parts.blind.setAttribute("d", outline(heights.map((height) => (height == null ? FULL : null)), step));
   const normal = state === "normal" && belt.state === "running";
   setText(parts.rate, `${belt.outflow_tph == null ? "?" : number(belt.outflow_tph)} t/h`);
-  setText(parts.note, normal ? `${number(belt.length_m)} m · ${number(belt.carried_t)} t` : `${{ warning: "▲ ", critical: "■ ", unknown: "? " }[state] ?? ""}${words}`);
+  setText(parts.note, normal ? `${number(belt.carried_t)} t on ${number(belt.length_m)} m` : `${{ warning: "▲ ", critical: "■ ", unknown: "? " }[state] ?? ""}${words}`);
   setText(parts.speed, belt.speed_mps && (normal || parts.length > 215) ? `${number(belt.speed_mps, 1)} m/s` : "");
   setState(parts.group, state);
   parts.group.toggleAttribute("data-running", belt.state === "running");

@@ -1,0 +1,180 @@
+import time
+
+import numpy as np
+import pytest
+
+from apps.flow import arrivals, history, live, status
+from apps.flow.findings import findings
+from apps.flow.models import Checkpoint
+from apps.jobs import running
+from apps.telemetry.store import store_readings
+from tests import plants
+from tests.flow.plants import conveyor, merge_file
+
+LEVELS = {"A-speed": 5, "B-speed": 5, "C-speed": 5, "A-feed": 1000, "B-feed": 1000, "C-outflow": 1900}
+OVERLOAD = ("overload", "C")
+
+
+class Site:
+    """Two belts that merge. Times count from `zero_s`, a quarter hour that lies a little in the past."""
+
+    def __init__(self, zero_s):
+        self.stored, self.zero_s = plants.load(merge_file(scales=["C"])), zero_s
+
+    def feed(self, first_s, last_s, **changed):
+        time_s = self.zero_s + np.arange(first_s, last_s + 1.0)
+        for code, value in LEVELS.items():
+            if (value := changed.get(code.replace("-", "_"), value)) is not None:
+                store_readings(self.stored.sensor_ids[code], time_s, value + 0 * time_s)
+
+    def update(self, at_s):
+        live.update(self.zero_s + at_s)
+        conveyors = status.network_status(self.stored, self.zero_s + at_s)["conveyors"]
+        return {belt["code"]: belt for belt in conveyors}
+
+    def findings(self, at_s, active=()):
+        return {finding.key: finding for finding in findings(active, self.zero_s + at_s)}
+
+
+@pytest.fixture
+def merge(db, monkeypatch):
+    monkeypatch.setattr(live, "REPLAY_SHARE", np.inf)
+    monkeypatch.setattr(live, "_replay_after_s", 0)
+    return Site((int(time.time()) // 900 - 40) * 900)
+
+
+@pytest.fixture
+def now(merge):
+    """The same site with a surge on A, as the API sees it: up to the real present."""
+    merge.zero_s = int(time.time())
+    merge.feed(-100, -41, A_feed=2500)
+    merge.feed(-900, 50)
+    merge.update(0)
+    return merge
+
+
+def test_a_surge_is_seen_before_it_arrives_and_is_gone_once_it_has_passed(merge):
+    merge.feed(30, 89, A_feed=2500)
+    merge.feed(-600, 400)
+    assert merge.update(0)["C"]["outflow_tph"] == 2000
+    assert merge.findings(0) == {}
+    for at_s in range(20, 101, 20):
+        merge.update(at_s)
+    details = merge.findings(100)[OVERLOAD].details
+    assert (details["peak_tph"], details["feeder"], details["time_left_s"]) == (3500, "A", pytest.approx(130, abs=2))
+    assert merge.update(350)["C"]["outflow_tph"] == 3500
+    assert merge.findings(350, [OVERLOAD]) == {}
+
+
+def test_a_silent_sensor_or_a_dead_worker_never_clears_an_alarm(merge):
+    merge.feed(-600, 0, A_feed=2500)
+    merge.update(0)
+    assert merge.findings(0)[OVERLOAD].severity == "critical"
+    assert merge.findings(30, [OVERLOAD])[OVERLOAD].severity == "unknown"
+    assert {belt["state"] for belt in status.network_status(merge.stored, merge.zero_s + 30)["conveyors"]} == {
+        "unknown"
+    }
+    merge.feed(1, 400, A_feed=None)
+    belts = merge.update(400)
+    assert (belts["A"]["missing"], belts["C"]["outflow_tph"], belts["B"]["outflow_tph"]) == (["feed"], None, 1000)
+    assert merge.findings(400, [OVERLOAD])[OVERLOAD].severity == "unknown"
+    assert merge.findings(400) == {}
+
+
+def test_late_readings_fill_what_was_unknown(merge):
+    merge.feed(-600, 0, A_feed=None)
+    assert merge.update(0)["C"]["outflow_tph"] is None
+    merge.feed(-600, 1)
+    assert merge.update(1)["C"]["outflow_tph"] == 2000
+
+
+def test_a_belt_keeps_its_load_through_a_stop_that_outlasts_any_replay(merge):
+    merge.feed(-600, 0)
+    merge.update(0)
+    merge.feed(1, 4000, **{code.replace("-", "_"): 0 for code in LEVELS})
+    merge.update(3990)
+    merge.feed(-700, -601)
+    belts = merge.update(4000)
+    assert (belts["C"]["state"], belts["C"]["carried_t"]) == ("stopped", pytest.approx(55.6, abs=0.1))
+    assert merge.findings(4000) == {}
+
+
+def test_a_changed_plant_or_a_lost_state_is_rebuilt_and_keeps_the_totals(merge):
+    merge.feed(-600, 2800)
+    merge.update(1000)
+    merge.update(2790)
+    total = history.Total(500, 2000, 900)
+    assert [history.tonnes(merge.zero_s + s, merge.zero_s + s + 900)["C"] for s in (0, 900)] == [total, total]
+    Checkpoint.objects.all().delete()
+    assert merge.update(2795)["A"]["carried_t"] == pytest.approx(55.6, abs=0.1)
+    assert history.tonnes(merge.zero_s, merge.zero_s + 900)["C"] == total
+    longer = merge_file(scales=["C"])
+    longer["conveyors"][0]["length_m"] = 2000
+    merge.stored = plants.load(longer)
+    assert merge.update(2800)["A"]["carried_t"] == pytest.approx(111.1, abs=0.1)
+
+
+def test_live_and_stored_arrivals_agree_and_travel_goes_on(merge):
+    merge.feed(-900, 100, A_feed=1000 + 500 * np.sin(np.arange(1001) / 20))
+    assert arrivals.live(merge.stored, merge.zero_s) is None
+    past = arrivals.stored(merge.stored, ["C"], merge.zero_s, merge.zero_s + 100)
+    travel_m = []
+    for at_s in (0, 45):
+        merge.update(at_s)
+        present, start_s = arrivals.live(merge.stored, merge.zero_s + at_s)
+        last = np.array([merge.zero_s + at_s - start_s])
+        ahead = present.ahead_kg_m("C", 50, last, np.arange(1.0, 31))
+        np.testing.assert_allclose(ahead[0], past.load_kg_m("C", 50)[at_s + 1 : at_s + 31], rtol=1e-4)
+        travel_m.append(present.belts["C"].travel_m[-1])
+    assert travel_m[1] - travel_m[0] == pytest.approx(225)
+
+
+def test_an_update_makes_as_few_queries_for_many_conveyors_as_for_few(merge, django_assert_max_num_queries):
+    merge.stored = plants.load(plants.joined(*(plants.curve_plant(f"K{number}") for number in range(15))))
+    merge.update(0)
+    with django_assert_max_num_queries(16):
+        live.update(merge.zero_s + 10)
+
+
+def test_conveyors_with_nothing_to_go_on_are_left_out(db, api_as):
+    plants.load({"conveyors": [conveyor("A")]})
+    live.update(int(time.time()))
+    answer = api_as("viewer").get("/api/v1/flow/").json()
+    assert (answer["conveyors"], answer["not_modelled"]) == ([], ["A"])
+    assert api_as("viewer").get("/api/v1/flow/what-if/?change=A-feed=1").status_code == 400
+
+
+def test_the_api_gives_the_model_beside_the_scale_and_what_is_certain(now, api_as):
+    answer = api_as("viewer").get("/api/v1/flow/conveyors/C/").json()
+    assert answer["past"]["scale"]["difference_percent"] == 5.3
+    assert (answer["past"]["outflow_tph"][0], answer["past"]["outflow_tph"][-1]) == (None, 2000)
+    assert (max(answer["ahead"]["outflow_tph"]), answer["ahead"]["certain_outflow_tph"][-1]) == (3500, 0)
+    assert api_as("viewer").get("/api/v1/flow/conveyors/Z/").status_code == 404
+    assert api_as("device").get("/api/v1/flow/").status_code == 403
+
+
+def test_a_viewer_can_ask_what_if(now, api_as):
+    viewer = api_as("viewer")
+    answer = viewer.get("/api/v1/flow/what-if/", {"change": ["A-speed=3", "B-feed=0"]}).json()
+    (row,) = (row for row in answer["places"] if row["place"] == "C")
+    assert (row["before"]["peak_tph"], row["after"]["peak_tph"], row["after"]["overload_in_s"]) == (3500, 1600, None)
+    for change in ("", "A-speed", "A-speed=inf", "A-speed=-1", "C-outflow=5"):
+        assert viewer.get("/api/v1/flow/what-if/", {"change": change}).status_code == 400
+    Checkpoint.objects.all().delete()
+    assert viewer.get("/api/v1/flow/what-if/", {"change": "A-speed=3"}).status_code == 409
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_supervisor_trains_perceptrons_and_a_viewer_sees_their_predictions(api_as):
+    plants.load(merge_file())
+    study = {"structures": ["8"], "activations": ["linear"], "lagged": True, "effort": 0.05}
+    supervisor, viewer = api_as("supervisor"), api_as("viewer")
+    assert viewer.post("/api/v1/flow/trainings/", study).status_code == 403
+    for fault in ({"structures": ["999"]}, {"conveyor": "Z"}, {"effort": 1e9}, {"activations": []}, {"seed": -1}):
+        assert supervisor.post("/api/v1/flow/trainings/", study | fault).status_code == 400
+    assert supervisor.post("/api/v1/flow/trainings/", study).status_code == 202
+    running.work("training")
+    (training,) = viewer.get("/api/v1/flow/trainings/").json()["results"]
+    assert training["job"]["state"] == "done"
+    (outflow,) = viewer.get(f"/api/v1/flow/perceptrons/{training['perceptrons'][0]['id']}/").json()["outflows"]
+    assert np.corrcoef(outflow["exact_tph"], outflow["predicted_tph"])[0, 1] > 0.95
