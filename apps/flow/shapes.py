@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
-from apps.flow.engine.outlook import MAX_HORIZON_S
+from apps.flow.engine.outlook import MAX_HORIZON_S, MIN_HORIZON_S
 from apps.flow.engine.perceptron import ACTIVATIONS
 from apps.flow.engine.study import MAX_STRUCTURES
 from apps.flow.models import Training
@@ -107,7 +107,7 @@ class FlowWhatIfQuery(s.Serializer[Any]):
         max_length=MAX_CHANGES,
         help_text="SENSOR=VALUE, for a speed or a feed sensor. Repeat it for more.",
     )
-    horizon = s.IntegerField(min_value=1, max_value=MAX_HORIZON_S, default=None, help_text="In seconds.")
+    horizon = s.IntegerField(min_value=MIN_HORIZON_S, max_value=MAX_HORIZON_S, default=None, help_text="In seconds.")
     conveyor = s.CharField(max_length=64, default="", help_text="Whose series to give.")
 
 

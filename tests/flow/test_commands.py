@@ -88,7 +88,7 @@ def test_the_look_ahead_and_a_what_if_go_on_from_the_last_row(command):
     (row,) = command(STEADY, "--what-if=A-feed=3200").itertuples()
     assert (row.before_peak_tph, row.after_peak_tph) == (900, 3200)
     assert np.isnan(row.before_overload_in_s)
-    assert row.after_overload_in_s <= 4
+    assert row.after_overload_in_s == 0
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_the_look_ahead_and_a_what_if_go_on_from_the_last_row(command):
         (STEADY, ["--initial-load=nan"], "'nan' is not a number"),
         (STEADY, ["--initial-load=-1"], "must be from 0"),
         (STEADY, ["--what-if=A=5"], "'A' is not a speed or a feed sensor"),
-        (STEADY, ["--show=ahead", "--horizon=0"], "from 1 to 3600 s"),
+        (STEADY, ["--show=ahead", "--horizon=0"], "from 10 to 3600 s"),
     ],
 )
 def test_bad_input_is_refused_by_name(command, text, options, cause):

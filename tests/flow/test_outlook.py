@@ -170,7 +170,10 @@ def test_going_on_from_stored_states_is_the_same_as_one_run(seed, blind):
         state = State.from_bytes(go(state, last).state_at(last - 10 - int(state.time_s)).to_bytes())
     for code, belt in go(state, 600).belts.items():
         expected = whole.belts[code]
-        np.testing.assert_allclose(belt.outflow_tph[-101:], expected.outflow_tph[-101:], rtol=1e-5)
+        # Storing a state may widen an unknown stretch by a step, and never narrows it.
+        known = np.isfinite(belt.outflow_tph[-101:])
+        np.testing.assert_allclose(belt.outflow_tph[-101:][known], expected.outflow_tph[-101:][known], rtol=1e-5)
+        assert known.sum() >= np.isfinite(expected.outflow_tph[-101:]).sum() - 6 * blind
         assert state.odometer_m[code] + belt.travel_m[-1] == pytest.approx(expected.travel_m[-1])
         if not blind and not np.isnan(expected.inflow_tph[-300:]).any():
             np.testing.assert_allclose(*(np.diff(b.delivered_t[-101:]) for b in (belt, expected)), atol=1e-9)

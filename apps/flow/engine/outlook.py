@@ -14,6 +14,7 @@ from apps.flow.engine.transport import Belt, Signals, integrate, run
 from apps.plant.engine.description import Conveyor
 
 HORIZON_S = 600
+MIN_HORIZON_S = 10
 MAX_HORIZON_S = 3600
 HELD_FEED_S = 9  # the median of these is held, so that one stray reading is not drawn out for ten minutes
 SMOOTHING_S = 3  # flows are means over this long either side: a single lump is no overload
@@ -108,8 +109,8 @@ def horizon_for(network: Network, wanted_s: int | None) -> int:
     """A what-if looks, unless told otherwise, far enough for a change to pass through the network."""
     if wanted_s is None:
         return int(np.clip(1.25 * max(network.transit_s.values(), default=0), HORIZON_S, MAX_HORIZON_S))
-    if not 1 <= wanted_s <= MAX_HORIZON_S:
-        raise InputError(f"the horizon must be from 1 to {MAX_HORIZON_S} s")
+    if not MIN_HORIZON_S <= wanted_s <= MAX_HORIZON_S:
+        raise InputError(f"the horizon must be from {MIN_HORIZON_S} to {MAX_HORIZON_S} s")
     return wanted_s
 
 

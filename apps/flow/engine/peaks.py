@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from apps.flow.engine.network import Network
-from apps.flow.engine.outlook import SMOOTHING_S, Outlook, mean_tph
+from apps.flow.engine.outlook import Outlook, mean_tph
 
 SLOW_SHARE = 0.95  # of rated speed; below it a belt is full at proportionally fewer t/h
 _ROUNDING = 1e-6
@@ -54,11 +54,12 @@ def peaks(outlook: Outlook) -> list[Peak]:
     spots = places(outlook.network)
     if not spots:
         return []
-    first = max(outlook.now - SMOOTHING_S, 0)
-    ahead = slice(outlook.now - first, None)
+    # Only the future counts, or no what-if could end an overload that is under way. Its first second stands for now.
+    first = outlook.now + 1
     belts = [outlook.belts[place.conveyor] for place in spots]
     tonnes = np.array([belt.passed_t(place.position_m)[first:] for place, belt in zip(spots, belts, strict=True)])
-    flow_tph = mean_tph(tonnes)[:, ahead] * np.array([[place.share] for place in spots])
+    flow_tph = mean_tph(tonnes) * np.array([[place.share] for place in spots])
+    flow_tph = np.hstack((flow_tph[:, :1], flow_tph))
     # Speeds are held, so one value says how much each belt can take from now on.
     pace = np.array([belt.speed_mps[-1] / outlook.network.conveyors[belt.code].speed_mps for belt in belts])
     slowed = (pace < SLOW_SHARE) & np.array([place.kind != "transfer" for place in spots])

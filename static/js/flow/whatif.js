@@ -65,7 +65,7 @@ function show(outcome) {
 function verdict({ before, after }) {
   if (after.overload_in_s != null) return ["warning", `Overload ${when(after.overload_in_s)}`];
   if (after.peak_tph == null) return ["unknown", "Unknown"];
-  if (after.capacity_tph === 0) return after.peak_tph > 0 && after.peak_in_s > 3 ? ["warning", "Stopped, still fed"] : ["normal", "Stopped"];
+  if (after.capacity_tph === 0) return after.peak_tph > 0 ? ["warning", "Stopped, still fed"] : ["normal", "Stopped"];
   return ["normal", before.overload_in_s == null ? "Within capacity" : "Overload avoided"];
 }
 

@@ -66,12 +66,12 @@ class Command(BaseCommand):
             self._write_rows(table.time_labels(), [series[code] for code in plant.conveyor_by_code])
 
     def _write_rows(self, times: list[str], columns: list[np.ndarray]) -> None:
-        """Polars prints the millions of numbers of a long file twenty times as fast as the csv module."""
+        """Polars prints the millions of numbers of a long file far faster than the csv module."""
         size = max(BLOCK_CELLS // len(columns), 1)
         for first in range(0, len(times), size):
-            values = np.array([column[first : first + size] for column in columns]).round(6) + 0.0
-            block = pl.DataFrame(values, orient="col").fill_nan(None)
-            block.insert_column(0, pl.Series("time", times[first : first + size]))
+            rows = slice(first, first + size)
+            values = [pl.Series(str(n), c[rows].round(6) + 0.0, nan_to_null=True) for n, c in enumerate(columns)]
+            block = pl.DataFrame([pl.Series("time", times[rows]), *values])
             self.stdout.write(block.write_csv(include_header=False, float_scientific=False), ending="")
 
     def _noting_heaps(self, results: Iterable[Result]) -> Iterator[Result]:
