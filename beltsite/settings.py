@@ -158,6 +158,8 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_LOCKOUT_TEMPLATE = "registration/locked.html"
 
 PUBLIC_URL = env.str("BELTSITE_PUBLIC_URL", default="").rstrip("/")
+# Webhooks and mail need a whole address even where pages do not.
+LINK_URL = PUBLIC_URL or env.str("BELTSITE_LINK_URL", default="http://localhost:8000")
 _public = urlsplit(PUBLIC_URL)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("BELTSITE_ALLOWED_HOSTS", default=[])]
 if _public.hostname:

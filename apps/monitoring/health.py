@@ -13,7 +13,7 @@ SILENT_AFTER_S = 12
 # Without the live worker nothing is watched. Without the others, only their own work waits.
 WORKER_FAULTS = {
     "live": "The live worker is not running, so new readings are not being assessed.",
-    "outbox": "The delivery worker is not running, so notifications are waiting.",
+    "upkeep": "The errands worker is not running, so silent sensors go unnoticed and notifications wait.",
     "streams": "The stream worker is not running, so cameras and PLCs are not being read.",
 }
 
@@ -23,8 +23,9 @@ def beat(queue: str, now_s: float) -> float:
     pulse, _ = Pulse.objects.get_or_create(queue=queue, defaults={"beat_s": now_s, "awake_s": now_s})
     if abs(now_s - pulse.beat_s) > SILENT_AFTER_S:
         pulse.awake_s = now_s
-    pulse.beat_s = now_s
-    pulse.save()
+    if abs(now_s - pulse.beat_s) >= 1:
+        pulse.beat_s = now_s
+        pulse.save()
     return pulse.awake_s
 
 

@@ -10,4 +10,7 @@ from apps.monitoring import health
 def healthz(request: HttpRequest) -> JsonResponse:
     faults = health.faults()
     blind = health.is_blind(faults)
-    return JsonResponse({"ok": not blind, "faults": faults}, status=503 if blind else 200)
+    response = JsonResponse({"ok": not blind, "faults": faults}, status=503 if blind else 200)
+    # A 503 is this view's honest answer, and Django would log each one as an error.
+    response._has_been_logged = True  # type: ignore[attr-defined]
+    return response

@@ -49,6 +49,9 @@ class Watch(NamedTuple):
     def level(self) -> Level:
         return Level.CRITICAL if self.critical.on else Level(self.warning.on or self.early.on)
 
+    def to_json(self) -> list[Any]:
+        return [list(item) if isinstance(item, Latch) else item for item in self]
+
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Watch":
         return cls(*(Latch(*item) if isinstance(item, list) else item for item in stored))

@@ -1,3 +1,117 @@
-from django.urls import URLPattern
+import time
+from dataclasses import asdict
+from typing import Any
 
-urlpatterns: list[URLPattern] = []
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers, views
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.common.api import page_of
+from apps.common.times import at
+from apps.monitoring import envelope, health, status
+from apps.plant.current import current_plant
+from apps.plant.engine.levels import levels
+from apps.plant.models import Section
+
+
+class ForecastPointSerializer(serializers.Serializer[Any]):
+    step = serializers.IntegerField(help_text="Seconds ahead, from 1.")
+    time = serializers.DateTimeField()
+    forecast = serializers.FloatField(help_text="Deviation in mm.")
+    lower = serializers.FloatField(allow_null=True, help_text="Of the 90% band.")
+    upper = serializers.FloatField(allow_null=True)
+
+
+class AdviceSerializer(serializers.Serializer[Any]):
+    elevation_deg = serializers.FloatField()
+    trough_deg = serializers.FloatField()
+    clears = serializers.BooleanField(help_text="False if the setting only eases the drift.")
+    text = serializers.CharField()
+
+
+class StatusSerializer(serializers.Serializer[Any]):
+    section = serializers.CharField()
+    conveyor = serializers.CharField()
+    state = serializers.ChoiceField(["normal", "warning", "critical", "unknown"])
+    time = serializers.DateTimeField(allow_null=True, help_text="Of the newest reading assessed.")
+    deviation_mm = serializers.FloatField(allow_null=True)
+    running = serializers.BooleanField(help_text="False only for a belt that is known to be stopped.")
+    message = serializers.CharField(allow_blank=True)
+    early_warning_in_s = serializers.IntegerField(allow_null=True)
+    advice = AdviceSerializer(allow_null=True)
+    advice_text = serializers.CharField(allow_blank=True, help_text="Also says what to check when no angle helps.")
+    model = serializers.CharField(help_text='`persistence` means "same as now".')
+    frame = serializers.DictField(child=serializers.FloatField())
+    levels = serializers.DictField(child=serializers.FloatField(allow_null=True))
+
+
+class StatusWithForecastSerializer(StatusSerializer):
+    forecast = ForecastPointSerializer(many=True)
+
+
+def _statuses(codes: list[str] | None = None) -> list[dict[str, Any]]:
+    stored, blind = current_plant(), health.is_blind(health.faults())
+    section_ids = {code: stored.section_ids[code] for code in codes or sorted(stored.section_ids)}
+    statuses, found = status.stored_statuses(section_ids.values()), []
+    for code, section_id in section_ids.items():
+        conveyor, section = stored.plant.section_by_code[code]
+        now = status.as_of(statuses[section_id], time.time(), blind=blind)
+        now |= {"section": code, "conveyor": conveyor.code, "time": now["time_s"] and at(now["time_s"])}
+        now |= {"frame": dict(section.frame), "levels": asdict(levels(conveyor, section))}
+        found.append({name: now[name] for name in StatusSerializer._declared_fields})
+        if codes:
+            found[-1]["forecast"] = _points(now["forecast"])
+    return found
+
+
+def _points(forecast: dict[str, Any] | None) -> list[dict[str, Any]]:
+    if forecast is None:
+        return []
+    rows = enumerate(zip(forecast["mm"], forecast["lower_mm"], forecast["upper_mm"], strict=True), 1)
+    return [
+        {"step": step, "time": at(forecast["origin_s"] + step), "forecast": mm, "lower": lower, "upper": upper}
+        for step, (mm, lower, upper) in rows
+    ]
+
+
+def _status_of(code: str) -> dict[str, Any]:
+    return _statuses([generics.get_object_or_404(Section, code=code).code])[0]
+
+
+class SiteStatusView(views.APIView):
+    @extend_schema(responses=page_of(StatusSerializer))
+    def get(self, request: Request) -> Response:
+        """The status of every section, without forecasts."""
+        return Response({"next": None, "results": _statuses()})
+
+
+class StatusView(views.APIView):
+    @extend_schema(responses=StatusWithForecastSerializer)
+    def get(self, request: Request, code: str) -> Response:
+        """A section's state, newest reading, forecast and advice."""
+        return Response(_status_of(code))
+
+
+class ForecastView(views.APIView):
+    @extend_schema(responses=page_of(ForecastPointSerializer))
+    def get(self, request: Request, code: str) -> Response:
+        """A section's present forecast. It is empty while the section's state is unknown."""
+        return Response({"next": None, "results": _status_of(code)["forecast"]})
+
+
+class RestartEnvelopeView(views.APIView):
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, code: str) -> Response:
+        """After a repair, base advice only on how the belt runs from now on."""
+        envelope.restart(generics.get_object_or_404(Section, code=code), by=str(request.user))
+        return Response(status=204)
+
+
+urlpatterns = [
+    path("status/", SiteStatusView.as_view()),
+    path("sections/<str:code>/status/", StatusView.as_view()),
+    path("sections/<str:code>/forecast/", ForecastView.as_view()),
+    path("sections/<str:code>/envelope/restart/", RestartEnvelopeView.as_view()),
+]

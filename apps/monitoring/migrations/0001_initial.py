@@ -6,7 +6,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("plant", "0001_initial"),
+        ("plant", "0002_revision_triggers"),
     ]
 
     operations = [
@@ -33,6 +33,7 @@ class Migration(migrations.Migration):
                 ),
                 ("assessed_s", models.FloatField(default=0)),
                 ("updated_s", models.FloatField(default=0)),
+                ("warns", models.BooleanField(default=False)),
                 ("plant_revision", models.UUIDField(null=True)),
                 ("watch", models.TextField(default="[]")),
                 ("status", models.TextField(default="{}")),

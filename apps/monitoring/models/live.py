@@ -10,6 +10,8 @@ class SectionState(models.Model):
     # Epoch seconds of the newest reading assessed, and of the assessment.
     assessed_s = models.FloatField(default=0)
     updated_s = models.FloatField(default=0)
+    warns = models.BooleanField(default=False)
+    # The plant that it was assessed under. Clearing this has the section assessed again.
     plant_revision = models.UUIDField(null=True)
     # JSON as text, which the cycle writes and pages forward without PostgreSQL parsing it.
     watch = models.TextField(default="[]")

@@ -1,9 +1,39 @@
 import time
 
-from apps.jobs.routines import routine
-from apps.monitoring import health
+from django.utils import timezone
 
-for _queue in health.WORKER_FAULTS:
-    routine(f"monitoring.pulse.{_queue}", every_s=2, queue=_queue)(lambda queue=_queue: health.beat(queue, time.time()))
-routine("monitoring.cycle", every_s=2, queue="live")(lambda: None)
-routine("monitoring.announce", every_s=2, queue="live")(lambda: None)
+from apps.alarms.strip import strip
+from apps.jobs.routines import routine
+from apps.monitoring import envelope, health, push
+from apps.monitoring.cycle import run_cycle
+from apps.monitoring.sweep import sweep
+
+
+@routine("monitoring.cycle", every_s=1, queue="live", alone=False)
+def cycle() -> None:
+    run_cycle(time.time())
+    # After the work, so that a cycle that keeps failing counts as dead.
+    health.beat("live", time.time())
+
+
+@routine("monitoring.announce", every_s=60, queue="live", alone=False)
+def announce_alarms() -> None:
+    push.push({push.EVERYONE: {"type": "alarms", "strip": strip(timezone.now())}})
+
+
+@routine("monitoring.sweep", every_s=2)
+def run_sweep() -> None:
+    sweep(time.time())
+
+
+@routine("monitoring.pulse_streams", every_s=3, queue="streams")
+def pulse_streams() -> None:
+    health.beat("streams", time.time())
+
+
+@routine("monitoring.rebuild_envelopes", every_s=2)
+def rebuild_envelopes() -> None:
+    envelope.rebuild_outdated(time.time())
+
+
+prune_envelopes = routine("monitoring.prune_envelopes", every_s=3600)(envelope.prune)

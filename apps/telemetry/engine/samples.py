@@ -20,6 +20,10 @@ class Samples:
         first = self.time_s.searchsorted(time_s, "right")
         return Samples(self.time_s[first:], self.value[first:], self.live[first:])
 
+    def until(self, time_s: float) -> "Samples":
+        end = self.time_s.searchsorted(time_s + 5e-7, "right")
+        return self if end == len(self) else Samples(self.time_s[:end], self.value[:end], self.live[:end])
+
     def followed_by(self, later: "Samples") -> "Samples":
         return Samples(
             np.concatenate((self.time_s, later.time_s)),

@@ -1,0 +1,72 @@
+"""A section's status as pages and the API show it. Blindness is decided when it is read, not when it was written."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from apps.monitoring import push
+from apps.monitoring.engine.assessment import Assessment
+from apps.monitoring.models.live import SectionState
+from apps.plant.engine.description import Section
+from apps.plant.engine.levels import Levels
+from apps.telemetry.engine.samples import Samples
+from apps.telemetry.readings import Newest
+
+SUMMARY = ("time_s", "heard_s", "stale_s", "level", "deviation_mm", "running", "message", "advice_text")
+NEVER_HEARD: dict[str, Any] = {
+    **dict.fromkeys(("time_s", "heard_s", "deviation_mm", "advice", "forecast", "load_kg_m", "early_warning_in_s")),
+    **{"stale_s": 0, "level": "normal", "running": True, "unusual": False, "model": "persistence"},
+    **{"message": "", "advice_text": ""},
+}
+
+
+def is_fresh(heard_s: float | None, stale_s: float, now_s: float) -> bool:
+    return Newest(0, 0, heard_s, 0).is_fresh(now_s, stale_s)
+
+
+def stored_statuses(section_ids: Collection[int]) -> dict[int, dict[str, Any]]:
+    rows = SectionState.objects.filter(pk__in=section_ids, section__sensor__head__newest_s__isnull=False)
+    found = {pk: orjson.loads(text) for pk, text in rows.values_list("pk", "status")}
+    return {pk: {**NEVER_HEARD, **found.get(pk, {})} for pk in section_ids}
+
+
+def as_of(status: dict[str, Any], now_s: float, *, blind: bool) -> dict[str, Any]:
+    """The status with its `state`. Without fresh readings, the forecast and the advice are withdrawn."""
+    if not blind and is_fresh(status["heard_s"], status["stale_s"], now_s):
+        return {**status, "state": status["level"]}
+    withdrawn = {
+        name: NEVER_HEARD[name] for name in ("advice", "advice_text", "forecast", "message", "early_warning_in_s")
+    }
+    return {**status, **withdrawn, "state": "unknown"}
+
+
+def summary(section: Section, levels: Levels, status: dict[str, Any]) -> dict[str, Any]:
+    """Enough for one line of an overview."""
+    return {
+        "code": section.code,
+        "elevation_deg": section.frame.elevation_deg,
+        "bounds_mm": [-levels.limit_left_mm, -levels.warning_left_mm, levels.warning_right_mm, levels.limit_right_mm],
+        # An overview of hundreds of sections is pushed every second, so what is empty is left out.
+        **{name: status[name] for name in SUMMARY if status[name] != ""},
+    }
+
+
+def detail(section: Section, levels: Levels, status: dict[str, Any]) -> dict[str, Any]:
+    return {**status, **summary(section, levels, status), "frame": dict(section.frame), "range_mm": levels.range_mm}
+
+
+def announce_sections(assessed: Sequence[Assessment], new: Mapping[int, Samples]) -> None:
+    watched, messages = push.watched(), {}
+    for one in assessed:
+        if (topic := push.section_topic(one.place.section.code)) in watched:
+            readings = new[one.place.section_id]
+            messages[topic] = {
+                "type": "section",
+                "status": detail(one.place.section, one.place.levels, one.status),
+                "readings": {"time_s": readings.time_s, "mm": readings.value},
+            }
+    if push.SITE in watched:
+        sections = [summary(one.place.section, one.place.levels, one.status) for one in assessed]
+        messages[push.SITE] = {"type": "sections", "sections": sections}
+    push.push(messages)
