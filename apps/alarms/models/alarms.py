@@ -1,5 +1,5 @@
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
@@ -84,6 +84,10 @@ class Alarm(models.Model):
     @property
     def acknowledged(self) -> bool:
         return self.acknowledged_at is not None
+
+    @property
+    def lasted(self) -> timedelta:
+        return timedelta(seconds=round(((self.cleared_at or timezone.now()) - self.raised_at).total_seconds()))
 
     @property
     def silenced(self) -> str:

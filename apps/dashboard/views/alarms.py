@@ -1,7 +1,83 @@
+from datetime import datetime, time
+from typing import Any
+
+from django import forms
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
 from django.urls import path
-from django.views.generic import TemplateView
+from django.utils import timezone
+
+from apps.alarms import silences
+from apps.alarms.filters import AlarmFilter
+from apps.alarms.models.alarms import Alarm, Severity
+from apps.alarms.serializers import RELATED
+from apps.alarms.strip import needing_attention
+from apps.common.downloads import csv_download
+from apps.plant.current import current_plant
+
+PER_PAGE = 50
+MOST_SHOWN = 200
+COLUMNS = (
+    *("id", "raised_at", "cleared_at", "kind", "worst_severity", "subject", "asset_number", "message", "advice"),
+    *("acknowledged_at", "acknowledged_by", "note", "work_order"),
+)
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(label="Words", required=False, max_length=200)
+    section = forms.CharField(required=False, max_length=64)
+    worst_severity = forms.ChoiceField(label="Severity", required=False, choices=[("", "Any"), *Severity.choices])
+    start = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
+    end = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+
+    def alarms(self) -> QuerySet[Alarm]:
+        if not self.is_valid():
+            return Alarm.objects.none()
+        query = dict(self.cleaned_data)
+        for name, moment in (("start", time.min), ("end", time.max)):
+            query[name] = query[name] and timezone.make_aware(datetime.combine(query[name], moment)).isoformat()
+        return AlarmFilter(query, Alarm.objects.select_related(*RELATED).order_by("-id")).qs
+
+
+def alarms(request: HttpRequest) -> HttpResponse:
+    form, now, stored = SearchForm(request.GET), timezone.now(), current_plant()
+    context = {
+        "form": form,
+        "journal": Paginator(form.alarms(), PER_PAGE).get_page(request.GET.get("page")),
+        "attention": needing_attention(now).select_related(*RELATED)[:MOST_SHOWN],
+        "silences": silences.in_force(now),
+        "subjects": {"section": stored.section_ids, "conveyor": stored.conveyor_ids, "sensor": stored.sensor_ids},
+    }
+    return render(request, "dashboard/alarms.html", context)
+
+
+def export(request: HttpRequest) -> StreamingHttpResponse:
+    zone = timezone.get_current_timezone()
+
+    def local(value: Any) -> Any:
+        return value.astimezone(zone) if isinstance(value, datetime) else value
+
+    rows = SearchForm(request.GET).alarms().values_list(*COLUMNS).iterator()
+    return csv_download("alarms.csv", COLUMNS, ([local(value) for value in row] for row in rows))
+
+
+def alarm(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(Alarm.objects.select_related(*RELATED), pk=pk)
+    sensor = current_plant().plant.sensor("deviation", row.section.code) if row.section else None
+    chart = sensor and {
+        "sensor": sensor.code,
+        "turns": row.section and row.section.turns,
+        "raised_s": row.raised_at.timestamp(),
+        "cleared_s": row.cleared_at and row.cleared_at.timestamp(),
+    }
+    events = row.events.order_by("-id")[:MOST_SHOWN]
+    return render(request, "dashboard/alarm.html", {"alarm": row, "events": events, "chart": chart})
+
 
 urlpatterns = [
-    path("alarms/", TemplateView.as_view(template_name="base.html"), name="alarms"),
-    path("alarms/<int:pk>/", TemplateView.as_view(template_name="base.html"), name="alarm"),
+    path("alarms/", alarms, name="alarms"),
+    path("alarms/export/", export, name="alarms-export"),
+    path("alarms/<int:pk>/", alarm, name="alarm"),
 ]

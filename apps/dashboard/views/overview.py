@@ -1,8 +1,41 @@
+import time
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
 from django.urls import path
-from django.views.generic import TemplateView
+
+from apps.common.responses import json_response
+from apps.dashboard import snapshots
+from apps.plant.models import Conveyor
+
+
+def site(request: HttpRequest) -> HttpResponse:
+    return render(request, "dashboard/site.html", {"conveyors": Conveyor.objects.values_list("code", flat=True)})
+
+
+def wall(request: HttpRequest) -> HttpResponse:
+    if getattr(request.user, "is_wall_display", False):
+        request.session.modified = True  # renews the cookie, which browsers keep for 400 days at most
+    return render(request, "dashboard/wall.html")
+
+
+def conveyor(request: HttpRequest, code: str) -> HttpResponse:
+    row = get_object_or_404(Conveyor, code=code)
+    context = {
+        "conveyor": row,
+        "fed_by": row.transfers_in.values_list("source__code", flat=True),
+        "feeds": row.transfers_out.values_list("target__code", flat=True),
+    }
+    return render(request, "dashboard/conveyor.html", context)
+
+
+def snapshot(request: HttpRequest) -> HttpResponse:
+    return json_response(snapshots.overview(time.time(), request.GET.get("conveyor", "")))
+
 
 urlpatterns = [
-    path("", TemplateView.as_view(template_name="base.html"), name="site"),
-    path("wall/", TemplateView.as_view(template_name="base.html"), name="wall"),
-    path("conveyors/<str:code>/", TemplateView.as_view(template_name="base.html"), name="conveyor"),
+    path("", site, name="site"),
+    path("wall/", wall, name="wall"),
+    path("conveyors/<str:code>/", conveyor, name="conveyor"),
+    path("snapshot/", snapshot),
 ]

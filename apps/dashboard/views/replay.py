@@ -1,6 +1,69 @@
-from django.urls import path
-from django.views.generic import TemplateView
+from datetime import timedelta
+from typing import Any
 
-urlpatterns = [
-    path("replay/", TemplateView.as_view(template_name="base.html"), name="replay"),
-]
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils import timezone
+
+from apps.accounts.models import Role
+from apps.accounts.roles import role_required
+from apps.common.times import at
+from apps.jobs.models import Job
+from apps.jobs.running import start_job
+from apps.plant.models import Section
+
+FUNCTION = "apps.monitoring.replay.replay"
+LONGEST = timedelta(days=400)
+
+
+def _moment(label: str) -> forms.DateTimeField:
+    return forms.DateTimeField(label=label, widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"))
+
+
+def _limit(label: str) -> forms.FloatField:
+    widget = forms.NumberInput({"placeholder": "as now", "style": "width: 120px"})
+    return forms.FloatField(label=label, required=False, min_value=1, max_value=10_000, widget=widget)
+
+
+class ReplayForm(forms.Form):
+    section = forms.ModelChoiceField(Section.objects.filter(sensor__isnull=False).order_by("code"), empty_label=None)
+    start, end = _moment("From"), _moment("To")
+    limit_left_mm, limit_right_mm = _limit("Left limit (mm)"), _limit("Right limit (mm)")
+
+    def clean(self) -> None:
+        if not self.errors and not timedelta() < self.cleaned_data["end"] - self.cleaned_data["start"] <= LONGEST:
+            self.add_error("end", f"The period must end after it starts, and last at most {LONGEST.days} days.")
+        elif not self.errors and not 1990 <= self.cleaned_data["start"].year < 2200:
+            self.add_error("start", "There are no readings from that year.")
+
+    def start_job(self, by: str) -> Job:
+        given, section = self.cleaned_data, self.cleaned_data["section"]
+        arguments = {
+            "section_id": section.pk,
+            **{f"{name}_s": given[name].timestamp() for name in ("start", "end")},
+            **{name: given[name] or getattr(section, name) for name in ("limit_left_mm", "limit_right_mm")},
+        }
+        return start_job(FUNCTION, arguments, title=f"Replay of {section.code}", priority=1, by=by)
+
+
+@role_required(Role.SUPERVISOR)
+def replay(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk, function=FUNCTION) if pk else None
+    now = timezone.now() + timedelta(minutes=1)
+    initial: dict[str, Any] = {"start": now - timedelta(days=7), "end": now}
+    chart = None
+    if job:
+        asked = job.arguments
+        initial = {**asked, "section": asked["section_id"], "start": at(asked["start_s"]), "end": at(asked["end_s"])}
+        section = Section.objects.filter(pk=asked["section_id"], sensor__isnull=False).first()
+        if section and job.result:
+            chart = {**asked, **job.result, "sensor": section.sensor.code, "turns": section.turns}
+    form = ReplayForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        return redirect("replay", form.start_job(str(request.user)).pk)
+    return render(request, "dashboard/replay.html", {"form": form, "job": job, "chart": chart})
+
+
+urlpatterns = [path("replay/", replay, name="replay"), path("replay/<int:pk>/", replay, name="replay")]

@@ -1,6 +1,52 @@
+import time
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
 from django.urls import path
-from django.views.generic import TemplateView
+
+from apps.common.responses import json_response
+from apps.dashboard import snapshots
+from apps.forecasting.live import recent_record
+from apps.plant.current import current_plant
+from apps.plant.models import Section
+
+RECORD_S = 1800
+
+
+def page(request: HttpRequest, code: str) -> HttpResponse:
+    section = get_object_or_404(Section.objects.select_related("conveyor"), code=code)
+    plant = current_plant().plant
+    conveyor, described = plant.section_by_code[code]
+    sensor = plant.sensor("deviation", code)
+    context = {
+        "section": section,
+        "sensor": sensor,
+        "elevations": sorted({frame.elevation_deg for frame in described.settings}) if section.elevations_deg else [],
+        "troughs": sorted({frame.trough_deg for frame in described.settings}) if section.troughs_deg else [],
+        "page": {
+            **described.model_dump(include={"code", "turns", "horizon_s"}),
+            "sensor": sensor and sensor.model_dump(include={"code", "period_s"}),
+            "full_load_kg_m": conveyor.full_load_kg_m,
+        },
+    }
+    return render(request, "dashboard/section.html", context)
+
+
+def status(request: HttpRequest, code: str) -> HttpResponse:
+    return json_response(snapshots.section_status(get_object_or_404(Section, code=code).code))
+
+
+def surroundings(request: HttpRequest, code: str) -> HttpResponse:
+    return json_response(snapshots.section_surroundings(get_object_or_404(Section, code=code).code, time.time()))
+
+
+def record(request: HttpRequest, code: str) -> HttpResponse:
+    return json_response(recent_record(get_object_or_404(Section, code=code).pk, time.time() - RECORD_S))
+
 
 urlpatterns = [
-    path("sections/<str:code>/", TemplateView.as_view(template_name="base.html"), name="section"),
+    path("sections/<str:code>/", page, name="section"),
+    path("sections/<str:code>/status/", status),
+    path("sections/<str:code>/surroundings/", surroundings),
+    path("sections/<str:code>/record/", record),
 ]

@@ -1,0 +1,59 @@
+"""History through the live rules, to see which alarms they would have raised."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from apps.alarms.engine import rules
+from apps.alarms.engine.rules import Level, Sample, Watch
+from apps.common.engine.arrays import Bools, Floats
+from apps.plant.engine.levels import Levels
+
+
+@dataclass
+class Episode:
+    raised_s: float
+    level: Level
+    peak_mm: float = 0
+    cleared_s: float | None = None
+
+
+@dataclass
+class Replay:
+    """Takes a section's readings in time order, a stretch at a time."""
+
+    stale_s: float
+    watch: Watch = field(default_factory=Watch)
+    episodes: list[Episode] = field(default_factory=list)
+
+    def take(self, time_s: Floats, deviation_mm: Floats, running: Bools, levels: Levels) -> None:
+        rows = self._telling_rows(time_s, deviation_mm, running, levels)
+        samples = map(Sample, time_s[rows].tolist(), deviation_mm[rows].tolist(), running[rows].tolist())
+        first = max(0, len(self.episodes) - 1)
+        self.watch, changes = rules.step(self.watch, samples, levels, self.stale_s)
+        for change in changes:
+            self._note(change)
+        for episode in self.episodes[first:]:
+            start, end = time_s.searchsorted([episode.raised_s - rules.WARNING_DELAY_S, episode.cleared_s or np.inf])
+            if end > start:
+                peak_mm = float(deviation_mm[start + np.abs(deviation_mm[start:end]).argmax()])
+                episode.peak_mm = max(episode.peak_mm, peak_mm, key=abs)
+
+    def _note(self, change: rules.Change) -> None:
+        time_s, last = change.sample.time_s, self.episodes[-1] if self.episodes else None
+        if last is None or (last.cleared_s is not None and time_s - last.cleared_s > rules.EPISODE_GAP_S):
+            self.episodes.append(Episode(time_s, change.alarmed))
+        else:
+            last.level, last.cleared_s = max(last.level, change.alarmed), None if change.alarmed else time_s
+
+    def _telling_rows(self, time_s: Floats, deviation_mm: Floats, running: Bools, levels: Levels) -> Bools:
+        """Calm readings change nothing once every delay has run out, and most of a history is calm."""
+        inner = 1 - rules.DEADBAND_SHARE
+        calm = (deviation_mm <= inner * levels.warning_right_mm) & (deviation_mm >= -inner * levels.warning_left_mm)
+        gap_s = np.diff(time_s, prepend=time_s[:1])
+        # Time in gaps does not count, and a gap restarts the delays.
+        stirred = ~calm | ~running | (gap_s > self.stale_s)
+        stirred[:1] = True
+        since_s = time_s - np.maximum.accumulate(np.where(stirred, time_s, -np.inf))
+        second = time_s.astype(int)
+        return np.isin(second, second[since_s <= rules.CLEAR_DELAY_S + 2 * self.stale_s + 2])

@@ -1,0 +1,72 @@
+"""What a live page loads before it applies pushes, and again after it has missed some."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from apps.alarms.models.alarms import Alarm
+from apps.alarms.serializers import RELATED, AlarmSerializer
+from apps.monitoring import status
+from apps.monitoring.silent_sensors import known_causes
+from apps.plant.current import current_plant
+from apps.plant.engine.levels import levels
+from apps.telemetry.readings import newest
+from apps.telemetry.series import series
+from apps.vision.evidence import latest_picture
+
+TRACE_S = 600
+TRACE_POINTS = 600
+# Beyond this an overview shows compact tiles, which have no trace.
+MOST_TRACES = 36
+RECENT_ALARMS = 5
+
+
+def overview(now_s: float, conveyor_code: str = "") -> dict[str, Any]:
+    stored = current_plant()
+    chosen = [pair for pair in stored.plant.section_by_code.values() if conveyor_code in ("", pair[0].code)]
+    statuses = status.stored_statuses([stored.section_ids[section.code] for _, section in chosen])
+    sensor_ids = {section.code: stored.sensor_id("deviation", section.code) or 0 for _, section in chosen}
+    compact = len(chosen) > MOST_TRACES
+    traces = {} if compact else series(sensor_ids.values(), now_s - TRACE_S, now_s + 60, points=TRACE_POINTS + 60)
+    sections = []
+    for conveyor, section in chosen:
+        trace = traces.get(sensor_ids[section.code])
+        sections.append(
+            {
+                **status.summary(section, levels(conveyor, section), statuses[stored.section_ids[section.code]]),
+                **section.model_dump(include={"name", "turns", "position_m"}),
+                "conveyor": conveyor.code,
+                "trace": {"time_s": trace.time_s, "mm": trace.mean.round(1)} if trace else {"time_s": [], "mm": []},
+            }
+        )
+    return {"sections": sections, "compact": compact, "trace_s": TRACE_S}
+
+
+def section_status(code: str) -> dict[str, Any]:
+    stored = current_plant()
+    (conveyor, section), section_id = stored.plant.section_by_code[code], stored.section_ids[code]
+    return status.detail(section, levels(conveyor, section), status.stored_statuses([section_id])[section_id])
+
+
+def section_surroundings(code: str, now_s: float) -> dict[str, Any]:
+    """What a section's page shows beside its readings. It changes slowly, so it is polled and not pushed."""
+    stored = current_plant()
+    (conveyor, _), section_id = stored.plant.section_by_code[code], stored.section_ids[code]
+    places = {"deviation": code, "speed": conveyor.code, "feed": conveyor.code}
+    sensors = {kind: sensor for kind, place in places.items() if (sensor := stored.plant.sensor(kind, place))}
+    heads = newest([stored.sensor_ids[sensor.code] for sensor in sensors.values()])
+    values: dict[str, Any] = {}
+    for kind, sensor in sensors.items():
+        head = heads.get(stored.sensor_ids[sensor.code])
+        fresh = head is not None and head.is_fresh(now_s, sensor.stale_s)
+        values[kind] = {"value": head.value, "time_s": head.time_s} if head and fresh else None
+    silent = "deviation" in sensors and values["deviation"] is None
+    alarms = Alarm.objects.filter(section_ids__contains=[section_id]).select_related(*RELATED)
+    setting = stored.frame_settings.get(code)
+    return {
+        "sensors": values,
+        "cause": known_causes().get(stored.sensor_ids[sensors["deviation"].code], "") if silent else "",
+        "picture": latest_picture(section_id),
+        "alarms": AlarmSerializer(alarms.order_by("-active", "-id")[:RECENT_ALARMS], many=True).data,
+        "setting": setting and {"at": f"{timezone.localtime(setting.set_at):%Y-%m-%d %H:%M}", "by": setting.set_by},
+    }

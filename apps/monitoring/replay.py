@@ -1,0 +1,61 @@
+"""Replaying a section's stored readings under its present limits and under proposed ones."""
+
+from dataclasses import asdict
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from apps.alarms.engine.replay import Replay
+from apps.alarms.engine.rules import Level
+from apps.common.engine.errors import InputError
+from apps.jobs.running import Progress
+from apps.monitoring.engine.running import running_at
+from apps.monitoring.places import places
+from apps.plant.current import current_plant, describe
+from apps.plant.engine.description import Frame
+from apps.plant.engine.levels import levels
+from apps.plant.models import FrameSetting
+from apps.telemetry.readings import between
+
+STRETCH_S = 86_400
+MOST_LISTED = 500
+
+
+def replay(
+    progress: Progress, section_id: int, start_s: float, end_s: float, limit_left_mm: float, limit_right_mm: float
+) -> dict[str, Any]:
+    place = places(current_plant()).get(section_id)
+    if place is None:
+        raise InputError("This section has no deviation sensor.")
+    proposed = place.section.model_copy(update={"limit_left_mm": limit_left_mm, "limit_right_mm": limit_right_mm})
+    sections = {"present": place.section, "proposed": proposed}
+    replays = {name: Replay(place.sensor.stale_s) for name in sections}
+    settings = list(FrameSetting.objects.filter(section=section_id))
+    set_s = np.array([setting.set_at.timestamp() for setting in settings[1:]])
+    edges_s = np.unique([*np.arange(start_s, end_s, STRETCH_S), *set_s[(set_s > start_s) & (set_s < end_s)], end_s])
+    speed_id, readings = place.speed_sensor_id or 0, 0
+    for from_s, to_s in pairwise(edges_s.tolist()):
+        progress((from_s - start_s) / (end_s - start_s), f"{readings:,} readings replayed")
+        samples = between([place.sensor_id], from_s, to_s - 2e-6)[place.sensor_id]
+        speed = between([speed_id], from_s - place.speed_stale_s, to_s)[speed_id]
+        running = running_at(samples.time_s, speed, place.conveyor.speed_mps, place.speed_stale_s)
+        frame = describe(Frame, settings[set_s.searchsorted(from_s, "right")]) if settings else None
+        for name, section in sections.items():
+            replays[name].take(samples.time_s, samples.value, running, levels(place.conveyor, section, frame))
+        readings += len(samples)
+    return {
+        "readings": readings,
+        **{
+            name: {
+                "levels": asdict(levels(place.conveyor, sections[name])),
+                "count": len(one.episodes),
+                "critical": sum(episode.level == Level.CRITICAL for episode in one.episodes),
+                "active_s": sum(
+                    (episode.cleared_s or one.watch.time_s or 0) - episode.raised_s for episode in one.episodes
+                ),
+                "episodes": [asdict(episode) for episode in one.episodes[:MOST_LISTED]],
+            }
+            for name, one in replays.items()
+        },
+    }

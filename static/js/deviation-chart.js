@@ -1,0 +1,16 @@
+// The parts that every chart of a section's deviation shares.
+import { api } from "./api.js";
+import { axisTime, colour } from "./charts.js";
+import { sides } from "./format.js";
+
+export async function loadSeries(sensor, start, end, points = 1200) {
+  const iso = (seconds) => new Date(seconds * 1000).toISOString();
+  const query = new URLSearchParams({ sensor, start: iso(start), end: iso(end), points });
+  return (await api(`/api/v1/series/?${query}`)).results[0];
+}
+
+export const deviationAxis = (turns) => ({ title: { text: `← ${sides(turns).join("     mm     ")} →` }, hoverformat: ".1f" });
+
+export const moment = (seconds, token) => ({
+  type: "line", yref: "paper", y0: 0, y1: 1, x0: axisTime(seconds), x1: axisTime(seconds), line: { color: colour(token), width: 1 },
+});

@@ -1,0 +1,42 @@
+// A section's state and the belt's place between its limits, as every live page shows them.
+import { el, setText } from "./dom.js";
+import { duration, number, sides } from "./format.js";
+import { link, now } from "./live.js";
+
+const CLOCK_TOLERANCE_S = 60;
+
+/** Worked out in the browser, since a silent sensor and a dead server send nothing. */
+export function stateOf(status) {
+  const silent = now() - status.heard_s;
+  const fresh = status.heard_s != null && silent < status.stale_s && silent > -CLOCK_TOLERANCE_S;
+  return fresh && !link.blind ? status.level : "unknown";
+}
+
+export const ageOf = (status) => (status.time_s ? `${duration(now() - status.time_s)} ago` : "no readings yet");
+
+/** The deviation as a share of the warning level on its side. */
+export const shareOf = ({ deviation_mm: mm, bounds_mm: bounds }) => (mm ?? 0) / bounds[mm > 0 ? 2 : 1];
+
+export const inWords = (mm, turns) => `${number(Math.abs(mm), 1)} mm ${sides(turns)[+(mm > 0)]}`;
+
+/** Returns the element, and a function that shows a status in it. */
+export function positionView(turns) {
+  const [left, right] = sides(turns);
+  const amount = el("span");
+  const unit = el("span", { class: "unit" });
+  const scale = el("div", { class: "scale" });
+  const ends = [el("span"), el("span")];
+  const node = el("div", {}, el("div", { class: "value" }, amount, " ", unit), scale, el("div", { class: "scale-ends" }, ends));
+  const show = (status, state) => {
+    const { deviation_mm: mm, bounds_mm: bounds } = status;
+    const unknown = state === "unknown";
+    setText(amount, unknown ? "?" : number(Math.abs(mm), 1));
+    setText(unit, !unknown ? `mm ${mm > 0 ? right : left}` : mm == null ? "" : `last seen ${inWords(mm, turns)}`);
+    const reach = 1.2 * Math.max(-bounds[0], bounds[3]);
+    const at = (value) => `${(50 + (50 * Math.max(-reach, Math.min(reach, value))) / reach).toFixed(1)}%`;
+    scale.style.cssText = `${bounds.map((bound, index) => `--${"abcd"[index]}:${at(bound)}`).join(";")};--at:${at(mm ?? 0)}`;
+    setText(ends[0], `${left} · warns at ${number(-bounds[1])}`);
+    setText(ends[1], `warns at ${number(bounds[2])} · ${right}`);
+  };
+  return [node, show];
+}

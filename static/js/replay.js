@@ -1,0 +1,46 @@
+import { axisTime, colour, draw, level } from "./charts.js";
+import { deviationAxis, loadSeries } from "./deviation-chart.js";
+import { byId, el, pageData } from "./dom.js";
+import { envelope } from "./envelope.js";
+import { capital, dateTime, duration, number } from "./format.js";
+import { inWords } from "./position.js";
+
+const replay = pageData("chart");
+const severity = (episode) => (episode.level === 2 ? "critical" : "warning");
+
+function outcome(name) {
+  const { levels, count, critical, active_s: active, episodes } = replay[name];
+  const figures = { Alarms: number(count), Critical: number(critical), "Time in alarm": duration(active) };
+  const rows = episodes.map((episode) => [
+    dateTime(episode.raised_s),
+    el("span", { class: "badge", "data-state": severity(episode) }, capital(severity(episode))),
+    inWords(episode.peak_mm, replay.turns),
+    episode.cleared_s ? duration(episode.cleared_s - episode.raised_s) : "still active",
+  ]);
+  const row = (tag, cells) => el("tr", {}, cells.map((cell) => el(tag, { class: "nowrap" }, cell)));
+  const table = el("table", {}, el("thead", {}, row("th", ["Raised", "Worst", "Peak", "Lasted"])), rows.map((cells) => row("td", cells)));
+  return el(
+    "section",
+    { class: "card stack", id: name },
+    el("h2", {}, `${capital(name)} limits: ${number(levels.limit_left_mm)} mm left, ${number(levels.limit_right_mm)} mm right`),
+    el("dl", { class: "stats" }, Object.entries(figures).map(([label, value]) => el("div", {}, el("dt", {}, label), el("dd", {}, value)))),
+    count > 0 && el("div", { class: "scroll" }, table),
+    count > episodes.length && el("p", { class: "small muted" }, `The first ${episodes.length} are listed.`),
+  );
+}
+
+byId("outcomes").append(outcome("present"), outcome("proposed"));
+
+const { levels, episodes } = replay.proposed;
+const series = await loadSeries(replay.sensor, replay.start_s, replay.end_s);
+const shapes = episodes.map((episode) => ({
+  type: "rect", yref: "paper", y0: 0, y1: 1, x0: axisTime(episode.raised_s), x1: axisTime(episode.cleared_s ?? series.time_s.at(-1)),
+  layer: "below", opacity: 0.25, fillcolor: colour(severity(episode)), line: { width: 1, color: colour(severity(episode)) },
+}));
+shapes.push(
+  ...[-levels.limit_left_mm, levels.limit_right_mm].map((mm) => level(mm, "critical")),
+  ...[-levels.warning_left_mm, levels.warning_right_mm].map((mm) => level(mm, "warning", "dash")),
+);
+draw(byId("replayed"), envelope(series, { name: "Measured", unit: "mm" }), {
+  shapes, showlegend: false, xaxis: { type: "date" }, yaxis: deviationAxis(replay.turns),
+});

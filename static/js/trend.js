@@ -1,0 +1,94 @@
+// A section's main chart: readings and the forecast band against the warning levels and limits.
+import { axisTime, colour, draw, level } from "./charts.js";
+import { deviationAxis, loadSeries, moment } from "./deviation-chart.js";
+import { envelope } from "./envelope.js";
+import { number, sides } from "./format.js";
+import { now } from "./live.js";
+
+const COLUMNS = ["time_s", "minimum", "mean", "maximum"];
+
+export class Trend {
+  series = Object.fromEntries(COLUMNS.map((name) => [name, []]));
+  unusual = new Set();
+
+  constructor(node, page) {
+    Object.assign(this, { node, page });
+  }
+
+  /** A section with no readings in the period, such as one measured from an old recording, shows its last ones. */
+  end(status) {
+    return status.time_s && now() - status.time_s > this.span ? status.time_s : Math.max(now(), status.time_s);
+  }
+
+  async load(status, span = this.span) {
+    this.span = span;
+    if (!this.page.sensor) return;
+    const end = this.end(status);
+    const series = await loadSeries(this.page.sensor.code, end - span, end + 1);
+    if (span === this.span) this.series = series;
+  }
+
+  add({ time_s: times, mm }, status) {
+    const { series } = this;
+    const push = (time, value) => COLUMNS.forEach((name) => series[name].push(name === "time_s" ? time : value));
+    times.forEach((time, index) => {
+      const last = series.time_s.at(-1);
+      if (time <= last) return;
+      if (time - last > Math.max(status.stale_s, 2 * (series.step_s ?? 0))) push(last + 1, null);
+      push(time, mm[index]);
+    });
+    if (status.unusual) this.unusual.add(status.time_s);
+    const old = series.time_s.findIndex((time) => time > status.time_s - this.span - 5);
+    for (const name of COLUMNS) series[name].splice(0, old);
+  }
+
+  show(status, state) {
+    const forecast = state === "unknown" ? null : status.forecast;
+    const end = this.end(status);
+    const bounds = status.bounds_mm;
+    const values = [...this.series.minimum, ...this.series.maximum, ...(forecast?.mm ?? [])];
+    const range = [Math.min(bounds[0], ...values), Math.max(bounds[3], ...values)].map((mm) => mm * 1.14);
+    const traces = [...envelope(this.series, { name: "Measured", unit: "mm" }), ...this.marks(), ...this.ahead(forecast)];
+    draw(this.node, traces, {
+      uirevision: this.span,
+      showlegend: true,
+      shapes: [...bounds.map((mm, index) => level(mm, ...(index % 3 ? ["warning", "dash"] : ["critical"]))), moment(end, "faint")],
+      annotations: this.labels(status),
+      xaxis: { type: "date", range: [axisTime(end - this.span), axisTime(end + this.page.horizon_s + 2)] },
+      yaxis: { ...deviationAxis(this.page.turns), range },
+    });
+  }
+
+  marks() {
+    const { time_s: times, mean } = this.series;
+    const seconds = new Set([...this.unusual].map(Math.floor));
+    const rows = [...times.keys()].filter((row) => seconds.has(Math.floor(times[row])));
+    const marker = { symbol: "circle-open", size: 7, color: colour("muted") };
+    const x = rows.map((row) => axisTime(times[row]));
+    return rows.length ? [{ name: "Unusual", mode: "markers", hoverinfo: "skip", marker, x, y: rows.map((row) => mean[row]) }] : [];
+  }
+
+  ahead(forecast) {
+    if (!forecast) return [];
+    const x = forecast.mm.map((_, index) => axisTime(forecast.origin_s + index + 1));
+    const line = { name: "Forecast", x, y: forecast.mm, mode: "lines", line: { color: colour("accent"), width: 2 } };
+    if (forecast.lower_mm.includes(null)) return [line];
+    const band = {
+      name: "90% band", mode: "none", fill: "toself", fillcolor: colour("accent-soft"), hoverinfo: "skip",
+      x: [...x, ...x.toReversed()], y: [...forecast.upper_mm, ...forecast.lower_mm.toReversed()],
+    };
+    return [band, line];
+  }
+
+  labels({ bounds_mm: bounds, range_mm: range, frame }) {
+    return bounds.map((mm, index) => {
+      const [isLimit, size, side] = [index % 3 === 0, Math.abs(mm), sides(this.page.turns)[+(mm > 0)]];
+      const name = isLimit ? "Limit" : side === "inward" && size === range ? `${frame.elevation_deg}° corrects` : "Warning";
+      return {
+        text: `${name} ${number(size)} mm`, xref: "paper", x: 0, xanchor: "left", y: mm, showarrow: false,
+        yanchor: isLimit === mm > 0 ? "bottom" : "top",
+        font: { size: 11, color: colour(isLimit ? "critical" : "warning-ink") },
+      };
+    });
+  }
+}
