@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 from dataclasses import dataclass
 
 from apps.common.engine.errors import InputError
@@ -54,16 +53,8 @@ def main(arguments: list[str]) -> None:
     data.create()
     if options.part == "web":
         _serve_web(options.host, options.port)
-    elif options.part == "scheduler":
-        _run_celery("beat", "--scheduler=apps.jobs.scheduler:SteadyScheduler")
     else:
-        worker = WORKERS[options.part]
-        os.nice(worker.niceness)
-        _run_celery(
-            *("worker", f"--queues={worker.queues}", f"--hostname={options.part}-{os.getpid()}@%h"),
-            *(f"--pool={'threads' if worker.threads > 1 else 'solo'}", f"--concurrency={worker.threads}"),
-            *("--without-gossip", "--without-mingle", "--without-heartbeat"),
-        )
+        _serve_celery(options.part)
 
 
 def _serve_web(host: str, port: int) -> None:
@@ -82,9 +73,18 @@ def _serve_web(host: str, port: int) -> None:
     )
 
 
-def _run_celery(*arguments: str) -> None:
-    from beltsite.celery import app
+def _serve_celery(part: str) -> None:
+    from beltsite.launcher.workers import beat_from_a_thread, run_celery
 
-    # Even a quiet worker announces its shutdown there. The log goes to standard error.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.exit(app.start(["--quiet", *arguments]))
+    if part in ("scheduler", "jobs", "training"):
+        beat_from_a_thread(part)
+    if part == "scheduler":
+        run_celery("beat", "--scheduler=apps.jobs.scheduler:SteadyScheduler")
+    else:
+        worker = WORKERS[part]
+        os.nice(worker.niceness)
+        run_celery(
+            *("worker", f"--queues={worker.queues}", f"--hostname={part}-{os.getpid()}@%h"),
+            *(f"--pool={'threads' if worker.threads > 1 else 'solo'}", f"--concurrency={worker.threads}"),
+            *("--without-gossip", "--without-mingle", "--without-heartbeat"),
+        )
