@@ -1,0 +1,124 @@
+"""Emptying the outbox: at least once, in order for each alarm, and each receiver on a thread of its own."""
+
+import logging
+import time
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from apps.alarms.models.outbox import Attempt, Delivery, Receiver
+from apps.alarms.outbox.outcome import Outcome
+from apps.jobs import leases
+from apps.jobs.locks import exclusively
+from apps.jobs.routines import send
+
+logger = logging.getLogger(__name__)
+
+DELIVER = "alarms.deliver"
+# Each may hold one of the errands worker's 32 threads while it hangs.
+MAX_RECEIVERS = 24
+FIRST_WAIT_S = 1
+LONGEST_WAIT_S = 300
+GIVE_UP_AFTER = timedelta(days=7)
+KEEP_LOG = timedelta(days=90)
+# After this many failures in a row a receiver counts as down, and gets one retry now and then instead of them all.
+DOWN_AFTER = 10
+PROBE_EVERY = timedelta(seconds=15)
+
+PENDING = Delivery.State.PENDING
+
+
+def dispatch() -> None:
+    waiting = Delivery.objects.filter(receiver=OuterRef("pk"), state=PENDING)
+    for receiver_id in Receiver.objects.filter(Exists(waiting)).values_list("pk", flat=True):
+        send(DELIVER, "outbox", receiver_id)
+
+
+def deliver(receiver_id: int) -> None:
+    """Send all that is due to one receiver, unless another thread is doing so."""
+    # The lock is free between messages and taken again, so a task that found it held has lost nothing.
+    while not leases.stopping.is_set() and _next_due(receiver_id):
+        with exclusively(f"receiver:{receiver_id}") as held:
+            if not held:
+                return
+            if delivery := _next_due(receiver_id):
+                _attempt(delivery)
+
+
+def retry_now(receiver: Receiver) -> None:
+    now = timezone.now()
+    Receiver.objects.filter(pk=receiver.pk, failures__gte=DOWN_AFTER).update(failures=DOWN_AFTER - 1)
+    receiver.deliveries.filter(state=PENDING, due_at__gt=now).update(due_at=now)
+
+
+def wait_s(tries: int, asked_s: float = 0) -> float:
+    return min(max(FIRST_WAIT_S * 2 ** min(tries - 1, 20), asked_s), LONGEST_WAIT_S)
+
+
+def forget_old() -> None:
+    old = Delivery.objects.filter(queued_at__lt=timezone.now() - KEEP_LOG).exclude(state=PENDING)
+    old.only("pk").delete()
+
+
+def _next_due(receiver_id: int) -> Delivery | None:
+    return _due(timezone.now()).filter(receiver=receiver_id).order_by("due_at", "id").first()
+
+
+def _due(now: datetime) -> QuerySet[Delivery]:
+    pending = Delivery.objects.filter(state=PENDING)
+    earlier = pending.filter(receiver=OuterRef("receiver"), alarm=OuterRef("alarm"), id__lt=OuterRef("id"))
+    # A time further ahead than the longest wait was written before the clock was set back.
+    waited = Q(due_at__lte=now) | Q(due_at__gt=now + timedelta(seconds=LONGEST_WAIT_S))
+    resting = Q(receiver__failures__gte=DOWN_AFTER, receiver__tried_at__range=(now - PROBE_EVERY, now))
+    allowed = Q(receiver__enabled=True) | Q(type=Delivery.TEST)
+    return pending.filter(allowed, Q(tries=0) | (waited & ~resting), ~Exists(earlier))
+
+
+def _attempt(delivery: Delivery) -> None:
+    """Sends first and records afterwards, so a worker that dies in between causes a repeat and never a loss."""
+    at, started_s = timezone.now(), time.monotonic()
+    outcome = _send(delivery)
+    duration_ms, now, tries = round(1000 * (time.monotonic() - started_s)), timezone.now(), delivery.tries + 1
+    if outcome.delivered:
+        change: dict[str, object] = {"state": Delivery.State.DELIVERED}
+    elif delivery.type == Delivery.TEST or now - delivery.queued_at > GIVE_UP_AFTER:
+        change = {"state": Delivery.State.FAILED}
+    else:
+        change = {"due_at": now + timedelta(seconds=wait_s(tries, outcome.retry_after_s))}
+    with transaction.atomic():
+        _note_health(delivery.receiver, outcome, now)
+        # The receiver may have been deleted meanwhile.
+        if Delivery.objects.filter(pk=delivery.pk).update(tries=tries, answer=outcome.answer, **change):
+            Attempt.objects.create(
+                delivery=delivery, at=at, duration_ms=duration_ms, delivered=outcome.delivered, answer=outcome.answer
+            )
+
+
+def _send(delivery: Delivery) -> Outcome:
+    # Imported here, since only the worker that sends needs HTTP clients.
+    try:
+        if delivery.receiver.channel == Receiver.Channel.WEBHOOK:
+            from apps.alarms.outbox import webhooks
+
+            return webhooks.send(delivery)
+        from apps.alarms.outbox import people
+
+        return people.send(delivery)
+    except Exception:
+        # Counted as a failure, so that one message cannot stop the others.
+        logger.exception("delivery %s could not be sent", delivery.pk)
+        return Outcome(False, "An internal fault stopped it. The cause is in the server's log.")
+
+
+def _note_health(receiver: Receiver, outcome: Outcome, now: datetime) -> None:
+    row = Receiver.objects.filter(pk=receiver.pk)
+    if outcome.delivered:
+        row.update(failures=0, failing_since=None, tried_at=now, answer=outcome.answer)
+        if receiver.failures >= DOWN_AFTER:
+            retry_now(receiver)
+    else:
+        since = Coalesce("failing_since", now)
+        row.update(failures=F("failures") + 1, failing_since=since, tried_at=now, answer=outcome.answer)

@@ -1,0 +1,30 @@
+"""A receiver that gets nothing must not look like a quiet night."""
+
+from collections.abc import Collection
+
+from django.db.models import Exists, OuterRef
+
+from apps.alarms.models.outbox import Delivery, Receiver
+from apps.common.engine.findings import Finding
+from apps.common.times import at
+
+KIND = "delivery"
+PATIENCE_MIN = 15
+
+
+def findings(active: Collection[tuple[str, str]], now_s: float) -> list[Finding]:
+    overdue = Delivery.objects.filter(
+        receiver=OuterRef("pk"), state=Delivery.State.PENDING, queued_at__lt=at(now_s - 60 * PATIENCE_MIN)
+    )
+    return [
+        Finding(
+            KIND,
+            "site",
+            name,
+            "warning",
+            message=f"Messages to {name} have not got through for more than {PATIENCE_MIN} minutes.",
+            advice="Pass urgent alarms on by phone, and ask an admin to look at the delivery log.",
+            off_delay_s=5,
+        )
+        for name in Receiver.objects.filter(Exists(overdue), enabled=True).values_list("name", flat=True)
+    ]

@@ -1,0 +1,46 @@
+"""TLS for the connections that Beltsite opens, from certificates that an admin pasted."""
+
+import ssl
+import tempfile
+from functools import lru_cache
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+
+from apps.common.engine.errors import InputError
+
+PEM = serialization.Encoding.PEM
+
+
+def tidy_certificates(text: str) -> str:
+    """The certificates in a text, without whatever surrounds them."""
+    if not text:
+        return ""
+    try:
+        return "".join(found.public_bytes(PEM).decode() for found in x509.load_pem_x509_certificates(text.encode()))
+    except ValueError as error:
+        raise InputError("This is not a PEM certificate, which starts with -----BEGIN CERTIFICATE-----.") from error
+
+
+def check_pair(certificate: str, key: str) -> None:
+    try:
+        public_key = serialization.load_pem_private_key(key.encode(), None).public_key()
+    except (ValueError, TypeError, UnsupportedAlgorithm) as error:
+        raise InputError("The certificate needs its private key, as PEM and without a passphrase.") from error
+    if public_key != x509.load_pem_x509_certificate(certificate.encode()).public_key():
+        raise InputError("This key does not belong to the certificate.")
+
+
+@lru_cache(maxsize=64)
+def client_context(trusted: str = "", certificate: str = "", key: str = "") -> ssl.SSLContext:
+    """Checks the server's name, and trusts `trusted` alone if it is given, else the machine's authorities."""
+    context = ssl.create_default_context(cadata=trusted or None)
+    # Lets an admin trust a device's own certificate, or an intermediate authority.
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if certificate:
+        with tempfile.NamedTemporaryFile("w") as file:  # the ssl module loads keys only from files
+            file.write(f"{certificate}\n{key}\n")
+            file.flush()
+            context.load_cert_chain(file.name)
+    return context

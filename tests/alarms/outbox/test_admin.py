@@ -1,0 +1,93 @@
+import re
+
+import pytest
+from standardwebhooks import Webhook
+
+from apps.alarms.models.outbox import Delivery, Receiver
+from tests.alarms.outbox.conftest import clear, deliver, raise_alarm, receiver, types
+
+RECEIVERS, DELIVERIES = "/admin/alarms/receiver/", "/admin/alarms/delivery/"
+FORM = {"name": "CMMS", "channel": "webhook", "enabled": "on", "alarms": "on", "least_severity": "warning"}
+
+
+def test_save_and_test_shows_the_key_once_and_then_the_answer(client_as, hooks):
+    admin = client_as("admin")
+    page = admin.post(RECEIVERS + "add/", {**FORM, "address": f"{hooks.url}?token=hush", "_test": "1"}, follow=True)
+    key = re.search(r"<code>(whsec_.+?)</code>", page.text)[1]
+    assert page["Refresh"]
+    deliver()
+    assert Webhook(key).verify(hooks.requests[0].body, hooks.requests[0].headers)["type"] == "test"
+    assert "204 No Content" in admin.get(page.request["PATH_INFO"]).text
+    own = f"{RECEIVERS}{Receiver.objects.get().pk}/"
+    admin.post(own + "change/", {**FORM, "name": "Maximo"})
+    assert Receiver.objects.get(name="Maximo").signing_key == key
+    for path in (RECEIVERS, own + "change/", own + "history/", DELIVERIES):
+        text = admin.get(path).text
+        assert "Maximo" in text and "hush" not in text and key not in text
+
+
+def test_a_failed_test_is_not_retried(client_as, hooks):
+    hooks.answer = lambda request: 401
+    row = receiver(hooks.url, enabled=False)
+    client_as("admin").post(RECEIVERS, {"action": "send_test", "_selected_action": row.pk})
+    deliver()
+    assert Delivery.objects.get(state="failed").answer == "401 Unauthorized"
+
+
+def test_a_mail_receiver_shows_its_recipients_and_not_its_password(client_as):
+    address = "mailtos://beltsite:hunter2@mail.plant.example?from=beltsite@plant.example&to=shift@plant.example"
+    page = client_as("admin").post(RECEIVERS + "add/", {**FORM, "channel": "apprise", "address": address}, follow=True)
+    assert "Mail to shift@plant.example through mail.plant.example" in page.text
+    assert "hunter2" not in page.text
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"address": ""}, "needs an address"),
+        ({"address": "ftp://127.0.0.1/"}, "looks like https://"),
+        ({"address": "http://127.0.0.1:99999/"}, "looks like https://"),
+        ({"address": "http://169.254.7.7/"}, "link-local"),
+        ({"address": "shift@plant.example", "channel": "apprise"}, "Apprise cannot use"),
+        ({"signing_key": "secret"}, "24 to 64 bytes"),
+        ({"authorization": "Bearer a\nb"}, "plain letters"),
+        ({"trusted_certificate": "hello"}, "not a PEM certificate"),
+    ],
+)
+def test_a_receiver_that_cannot_work_is_refused_with_the_reason(client_as, given, words):
+    page = client_as("admin").post(RECEIVERS + "add/", {**FORM, "address": "http://127.0.0.1/", **given})
+    assert words in page.text
+    assert not Receiver.objects.exists()
+
+
+def test_giving_up_lets_the_next_message_go_and_resending_repeats_it(client_as, hooks):
+    admin = client_as("admin")
+    receiver(hooks.url)
+    hooks.answer = lambda request: 422 if request.payload["type"] == "alarm.raised" else 204
+    clear(raise_alarm())
+    deliver()
+    assert "2 waiting" in admin.get(RECEIVERS).text
+    stuck = Delivery.objects.earliest("id")
+    admin.post(f"{DELIVERIES}{stuck.pk}/change/", {"_give_up": "1"})
+    deliver()
+    hooks.answer = lambda request: 204
+    admin.post(DELIVERIES, {"action": "resend", "_selected_action": stuck.pk})
+    deliver()
+    assert types(hooks.accepted) == ["cleared", "raised"]
+    assert "Sent again." in admin.get(f"{DELIVERIES}{stuck.pk}/history/").text
+
+
+def test_a_receiver_can_be_deleted_with_its_log(client_as, hooks):
+    row = receiver(hooks.url)
+    raise_alarm()
+    deliver()
+    client_as("admin").post(f"{RECEIVERS}{row.pk}/delete/", {"post": "yes"})
+    assert not Receiver.objects.exists()
+
+
+def test_only_an_admin_can_resend(client_as, hooks):
+    receiver(hooks.url)
+    raise_alarm()
+    deliver()
+    client_as("supervisor").post(f"{DELIVERIES}{Delivery.objects.get().pk}/change/", {"_resend": "1"})
+    assert Delivery.objects.get().state == "delivered"
