@@ -1,0 +1,150 @@
+import time
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
+from django.utils.timesince import timesince
+from simple_history.admin import SimpleHistoryAdmin
+
+from apps.common.remote_admin import SaveAndTestAdmin, health_label
+from apps.common.times import at
+from apps.jobs.models import Job
+from apps.jobs.routines import wake
+from apps.telemetry.engine.plc import identity
+from apps.telemetry.models.connections import Connection, Tag
+from apps.telemetry.plc import forms, health, trial, watching
+
+MAX_TAGS = 1000
+
+
+class TagInline(admin.TabularInline[Tag, Connection]):
+    model = Tag
+    autocomplete_fields = ["sensor"]
+    verbose_name_plural = "tags (reading = raw value × scale + offset, in the sensor's unit)"
+    extra = 0
+    max_num = MAX_TAGS
+
+
+class MqttTags(TagInline):
+    form = forms.MqttTagForm
+    fields = ["sensor", "address", "value_path", "time_path", "quality_path", "scale", "offset"]
+
+
+class OpcUaTags(TagInline):
+    form = forms.OpcUaTagForm
+    fields = ["sensor", "address", "scale", "offset"]
+
+
+class ModbusTags(TagInline):
+    form = forms.ModbusTagForm
+    fields = ["sensor", "table", "address", "data_type", "byte_order", "scale", "offset"]
+
+
+INLINES = {"mqtt": MqttTags, "opcua": OpcUaTags, "modbus": ModbusTags}
+OWN_FIELDS = {
+    "mqtt": ["security", "username", "password"],
+    "opcua": ["path", "security", "username", "password", "source_times"],
+    "modbus": ["unit_id", "security"],
+}
+
+
+@admin.register(Connection)
+class ConnectionAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
+    list_display = ["name", "protocol", "host", "port", "state"]
+    readonly_fields = ["protocol", "state", "latest", "thumbprints"]
+
+    class Media:
+        css = {"all": ["css/remote.css"]}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Connection]:
+        return health.with_health(Connection.objects.all())
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view
+        return [
+            path("<int:pk>/test/<int:job_id>/", view(self.test_view), name="telemetry_connection_test"),
+            path("<int:pk>/beltsite.der", view(self.certificate_view), name="telemetry_connection_certificate"),
+            *super().get_urls(),
+        ]
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.GET.get("protocol") in INLINES:
+            return super().add_view(request, *args, **kwargs)
+        return self._page(request, "choose_protocol", title="Add a PLC connection")
+
+    def get_form(self, request: HttpRequest, obj: Connection | None = None, *args: Any, **kwargs: Any) -> Any:
+        kwargs["form"] = type("Form", (forms.ConnectionForm,), {"protocol": _protocol(request, obj)})
+        return super().get_form(request, obj, *args, **kwargs)
+
+    def get_inlines(self, request: HttpRequest, obj: Connection | None = None) -> Any:
+        return [INLINES[_protocol(request, obj)]]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Connection | None = None) -> Any:
+        protocol = _protocol(request, obj)
+        certificates = {"fields": ["trusted_certificate", "client_certificate", "client_key"], "classes": ["collapse"]}
+        shown = ["thumbprints"] if obj and (obj.trusted_certificate or obj.client_certificate) else []
+        return [
+            (None, {"fields": ["name", "enabled", *(["state", "latest"] if obj else [])]}),
+            (Connection.Protocol(protocol).label, {"fields": ["host", "port", *OWN_FIELDS[protocol], *shown]}),
+            ("Certificates", certificates),
+        ]
+
+    @admin.display(description="health")
+    def state(self, row: Connection) -> str:
+        now_s = time.time()
+        if not row.enabled:
+            return health_label("idle", "Switched off")
+        if fault := health.link_fault(row, now_s):
+            return health_label("bad", "Not connected", fault)
+        states = health.tag_states(row, now_s)
+        good = sum(not state.fault for state in states)
+        words = f"Connected for {timesince(at(row.health.since_s))}"
+        return health_label("good" if good == len(states) else "bad", words, f"{good} of {len(states)} tags are fresh")
+
+    @admin.display(description="latest values")
+    def latest(self, row: Connection) -> str:
+        states = [(state, state.time_s and at(state.time_s)) for state in health.tag_states(row, time.time())]
+        return render_to_string("admin/telemetry/latest.html", {"states": states}) if states else "None"
+
+    def thumbprints(self, row: Connection) -> str:
+        server = identity.thumbprint(row.trusted_certificate) if row.trusted_certificate else "none yet"
+        if not row.client_certificate:
+            return f"Trusted: {server}"
+        url = reverse("admin:telemetry_connection_certificate", args=[row.pk])
+        words = 'Trusted: {}<br>Beltsite: {} (<a href="{}">download it</a> for the server to trust)'
+        return format_html(words, server, identity.thumbprint(row.client_certificate), url)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        wake(watching.START, "streams")
+
+    def start_test(self, request: HttpRequest, obj: Connection) -> HttpResponse:
+        return redirect("admin:telemetry_connection_test", obj.pk, trial.start(obj, by=str(request.user)).pk)
+
+    def test_view(self, request: HttpRequest, pk: int, job_id: int) -> HttpResponse:
+        row = get_object_or_404(Connection, pk=pk)
+        if request.method == "POST":
+            return self.start_test(request, row)
+        job = get_object_or_404(Job, pk=job_id, arguments={"connection_id": pk})
+        response = self._page(request, "test", title=job.title, connection=row, job=job)
+        if not job.finished:
+            response["Refresh"] = "1"
+        return response
+
+    def certificate_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        certificate = get_object_or_404(Connection, pk=pk).client_certificate
+        if not certificate:
+            raise Http404
+        return HttpResponse(identity.der(certificate), content_type="application/pkix-cert")
+
+    def _page(self, request: HttpRequest, name: str, **context: Any) -> HttpResponse:
+        return render(request, f"admin/telemetry/{name}.html", {**self.admin_site.each_context(request), **context})
+
+
+def _protocol(request: HttpRequest, row: Connection | None) -> str:
+    return row.protocol if row else request.GET["protocol"]

@@ -1,0 +1,35 @@
+"""A stored connection, as the clients take it."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from apps.telemetry.engine.plc import tags
+from apps.telemetry.models.connections import Connection
+
+
+@dataclass(frozen=True)
+class Setup:
+    endpoint: tags.Endpoint
+    tags: tuple[tags.Tag, ...]
+
+
+def setup_of(row: Connection) -> Setup:
+    stored = row.tags.select_related("sensor")
+    return Setup(_copy(tags.Endpoint, row), tuple(_copy(tags.Tag, t, period_s=t.sensor.period_s) for t in stored))
+
+
+def trusting_server(connection_id: int, setup: Setup) -> Setup:
+    """Keep the first certificate that an OPC UA server shows, so that no other is accepted later."""
+    endpoint = setup.endpoint
+    if endpoint.protocol != Connection.Protocol.OPCUA or endpoint.security == "none" or endpoint.trusted_certificate:
+        return setup
+    from apps.telemetry.engine.plc import opcua
+
+    shown = opcua.server_certificate(endpoint)
+    unchanged = Connection.objects.filter(pk=connection_id, host=endpoint.host, port=endpoint.port)
+    unchanged.filter(trusted_certificate="").update(trusted_certificate=shown)
+    return replace(setup, endpoint=replace(endpoint, trusted_certificate=shown))
+
+
+def _copy(shape: Any, row: Any, **given: Any) -> Any:
+    return shape(**{f.name: getattr(row, f.name) for f in fields(shape) if f.name not in given}, **given)
