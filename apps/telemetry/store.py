@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.db import connection, transaction
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from apps.common.engine.arrays import Bools, Floats
 from apps.common.sql import array_literal
@@ -16,6 +16,7 @@ from apps.telemetry.rollups import ADD_PENDING
 EARLIEST_S = 631_152_000  # 1990: anything earlier comes from a clock that was never set
 CLOCK_TOLERANCE_S = 60
 LARGEST_VALUE = 1e12
+_WORTH_LOOKING_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,16 @@ _LOCK_HEADS = """
     ON CONFLICT (sensor_id) DO UPDATE SET rewrites = 0 WHERE false
 """
 
+_ANY_BETWEEN = """
+    SELECT FROM unnest(%(sensors)s::int[], %(firsts)s::float8[], %(lasts)s::float8[]) AS span (id, first_s, last_s),
+    LATERAL (
+        SELECT FROM telemetry_reading
+        WHERE sensor_id = id AND time BETWEEN to_timestamp(first_s) AND to_timestamp(last_s)
+          AND time BETWEEN to_timestamp(%(first_s)s) AND to_timestamp(%(last_s)s)
+        LIMIT 1
+    ) AS found LIMIT 1
+"""
+
 # A head that lies in the future was written before the clock was set back, and counts for nothing.
 _INSERT = f"""
     WITH head AS MATERIALIZED (
@@ -45,7 +56,7 @@ _INSERT = f"""
                %(live)s AND time_s > newest_s AND time_s >= %(now_s)s - stale_s
         FROM unnest(%(ids)s::int[], %(times)s::float8[], %(values)s::float8[]) AS given (sensor_id, time_s, value)
         JOIN head USING (sensor_id)
-        ON CONFLICT DO NOTHING
+        {{conflict_rule}}
         RETURNING sensor_id, time, value, live
     ), pending AS (
         {ADD_PENDING.format("added")}
@@ -105,11 +116,23 @@ def store_readings(
     ensure_partitions(np.round(times[rows] * 1e6).astype(np.int64))
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute(_LOCK_HEADS, [parameters["sensors"]])
-        cursor.execute(_INSERT, parameters)
+        # Inserting is half the work without the rule, and under the heads' locks a free stretch of time stays free.
+        free = len(rows) >= _WORTH_LOOKING_ROWS and not _any_between(ids[rows], times[rows])
+        cursor.execute(_INSERT.format(conflict_rule="" if free else "ON CONFLICT DO NOTHING"), parameters)
         added, advanced = cursor.fetchone()
         if advanced:
             wake("monitoring.cycle", "live")
     return Stored(added, int(good.sum()) - added, refused)
+
+
+def _any_between(ids: NDArray[np.int32], times: Floats) -> bool:
+    """Whether some sensor has a stored reading between its first and last given one. The rows are sorted."""
+    sensors, firsts, counts = np.unique(ids, return_index=True, return_counts=True)
+    arrays = {"sensors": sensors, "firsts": times[firsts], "lasts": times[firsts + counts - 1]}
+    bounds = {"first_s": float(times.min()), "last_s": float(times.max())}
+    with connection.cursor() as cursor:
+        cursor.execute(_ANY_BETWEEN, {name: array_literal(values) for name, values in arrays.items()} | bounds)
+        return cursor.rowcount > 0
 
 
 def reset_head(sensor_id: int) -> None:
