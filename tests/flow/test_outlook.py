@@ -58,6 +58,11 @@ def test_an_overload_is_certain_once_all_of_it_is_on_the_belts():
     assert finding.advice.startswith("Slow A while the surge passes")
 
 
+def test_no_feeder_is_called_the_main_one_among_many_alike():
+    plant = network([conveyor(code, 100) for code in "ABCDEZ"], [(code, "Z") for code in "ABCDE"])
+    assert "from many feeders, and most from D" in found(plant, feeds={"D": 1100})["overload", "Z"].message
+
+
 def test_an_overload_that_has_arrived_is_critical():
     assert found(feeds={"A": 2500})["overload", "C"].severity == "critical"
 

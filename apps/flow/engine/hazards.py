@@ -11,6 +11,7 @@ from apps.flow.engine.peaks import Peak, Place
 
 OVERLOAD = "overload"
 STOPPED = "stopped_under_running"
+MAIN_BLAME = 0.08  # a third of a steady flow, or a surge of a twelfth of it
 ON_DELAY_S = 3  # belts that stop together do not all report it in the same second
 
 
@@ -33,14 +34,15 @@ def _overload(outlook: Outlook, subject_type: Subject, subject: str, peaks: list
         return None if known else Finding(OVERLOAD, subject_type, subject, "unknown", conveyor=code)
     first = over[0]
     place, left_s, index = first.place, first.overload_in_s or 0, outlook.now + first.peak_in_s
-    feeder = outlook.feeder(code, place.position_m, index)
+    feeder, blame = outlook.feeder(code, place.position_m, index)
+    source = "mainly from feeder" if blame >= MAIN_BLAME else "from many feeders, and most from"
     certain_tph = float(outlook.certain_tph(code, place.position_m)[outlook.now :].max()) * place.share
     certain = not left_s or certain_tph > first.capacity_tph
     slowed = first.capacity_tph < place.capacity_tph
     sentences = [
         f"Overload at {_place_name(place)} {_when(left_s)}: {'' if first.known else 'at least '}{first.peak_tph:,.0f} "
         f"t/h against a capacity of {first.capacity_tph:,.0f} t/h{' at its present speed' if slowed else ''}"
-        f"{f', mainly from feeder {feeder}' if feeder else ''}.",
+        f"{f', {source} {feeder}' if feeder else ''}.",
         "The material is on the belts already." if certain else "This assumes that the feeds stay as they are.",
     ]
     if curve := next((peak for peak in over[1:] if peak.place.kind == "section"), None):
@@ -75,7 +77,7 @@ def _advice(outlook: Outlook, peak: Peak, feeder: str | None, certain: bool) -> 
     if certain and (feeder != place.conveyor or place.kind == "transfer"):
         sources = [outlook.belts[link.source] for link in outlook.network.into[place.conveyor]]
         index = outlook.now + peak.peak_in_s
-        bringing = [belt.code for belt in sources if outlook.feeder(belt.code, belt.length_m, index) == feeder]
+        bringing = [belt.code for belt in sources if outlook.feeder(belt.code, belt.length_m, index)[0] == feeder]
         slow = place.conveyor if place.kind == "transfer" else " and ".join(bringing) or "the belts before it"
         return f"Slow {slow} while the surge passes, and {cut} if it is still high."
     return f"{cut[0].upper()}{cut[1:]}."

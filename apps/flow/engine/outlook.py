@@ -79,12 +79,13 @@ class Outlook:
         belt = self.belts[code]
         return np.maximum(mean_tph(belt.passed_t(position_m) - belt.carry(self.assumed_t[code], position_m)), 0)
 
-    def feeder(self, code: str, position_m: float, index: int) -> str | None:
-        """The feeder most to blame for what is at a place and time."""
+    def feeder(self, code: str, position_m: float, index: int) -> tuple[str | None, float]:
+        """The feeder most to blame for what is at a place and time, and the part of the flow that it is blamed for."""
         belt = self.belts[code]
         entry = belt.load.mark_m.searchsorted(belt.travel_m[index] - position_m)
-        number = int(self._origins[code].feeder[entry])
-        return None if number == NO_FEEDER else self.network.feeders[number]
+        origin = self._origins[code]
+        number = int(origin.feeder[entry])
+        return None if number == NO_FEEDER else self.network.feeders[number], float(origin.blame[entry])
 
     @cached_property
     def _origins(self) -> dict[str, Origin]:

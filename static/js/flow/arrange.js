@@ -1,7 +1,7 @@
 // Where each conveyor goes in the route diagram. Material runs from left to right.
 
-/** The separate networks, largest first. Each is a list of `{ code, column, row }`. */
-export function arrange(conveyors) {
+/** The separate networks, largest first. Each is a list of `{ code, column, row, lanes }`. `tight` closes the gaps. */
+export function arrange(conveyors, tight) {
   const targets = new Map(conveyors.map(({ code, transfers }) => [code, transfers.map(({ to }) => to)]));
   const sources = sourcesOf(conveyors);
   const placed = new Set();
@@ -10,7 +10,7 @@ export function arrange(conveyors) {
     if (placed.has(code)) continue;
     const members = reach([code], (each) => [...targets.get(each), ...sources.get(each)]);
     members.forEach((each) => placed.add(each));
-    networks.push(place([...targets.keys()].filter((each) => members.has(each)), sources, targets));
+    networks.push(place([...targets.keys()].filter((each) => members.has(each)), sources, targets, tight));
   }
   return networks.sort((a, b) => b.length - a.length);
 }
@@ -36,7 +36,7 @@ function reach(starts, neighbours) {
   return found;
 }
 
-function place(codes, sources, targets) {
+function place(codes, sources, targets, tight) {
   const nodes = new Map();
   let feeders = 0;
   const visit = (code) => {
@@ -87,6 +87,12 @@ function place(codes, sources, targets) {
   }
   spread(columns[0].sort((a, b) => a.row - b.row));
   const all = [...nodes.values()].flatMap((node) => [node, ...[...node.lanes.values()].flat()]);
+  if (tight) {
+    const rows = all.map(({ row }) => row);
+    const scale = Math.min(Math.max(...columns.map(({ length }) => length)) / (Math.max(...rows) - Math.min(...rows) + 1), 1);
+    for (const each of all) each.row *= scale;
+    columns.forEach((_, number) => spread(all.filter(({ column }) => column === number).sort((a, b) => a.row - b.row)));
+  }
   const top = Math.min(...all.map(({ row }) => row));
   for (const each of all) each.row -= top;
   return [...nodes.values()];
