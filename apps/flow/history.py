@@ -15,6 +15,7 @@ from apps.plant.current import StoredPlant
 
 SAMPLE_S = 10
 QUARTER_S = 900
+TOTAL_EVERY_S = 180  # divides the quarter, so that each is totalled as it ends
 SHOWN_S = 1200
 KEPT_S = 12 * 3600  # longer than any replay reaches back
 
@@ -29,15 +30,22 @@ def record(outlook: Outlook, seconds: int) -> None:
     """Store the first seconds of a run. A replay that starts from unknown belts leaves what was known before."""
     start_s = int(outlook.start.time_s)
     first_s, end_s = start_s // QUARTER_S * QUARTER_S, -((start_s + seconds) // -QUARTER_S) * QUARTER_S
-    stored = dict(Sample.objects.filter(time_s__gte=first_s, time_s__lt=end_s).values_list("time_s", "flows"))
+    totalling = seconds > SAMPLE_S or (start_s + seconds) % TOTAL_EVERY_S == 0
+    quarter = Sample.objects.filter(time_s__gte=first_s, time_s__lt=end_s).values_list("time_s", "flows")
+    stored = dict(quarter) if totalling else {}
     times_s = range(start_s, start_s + seconds, SAMPLE_S)
     for time_s, pairs in zip(times_s, report.numbers(_flows_tph(outlook, outlook.belts, seconds)), strict=True):
         flows = stored.setdefault(time_s, {})
         flows |= {code: pair for code, pair in zip(outlook.belts, pairs, strict=True) if _adds(pair, flows.get(code))}
     samples = [Sample(time_s, stored[time_s]) for time_s in times_s]
     Sample.objects.bulk_create(samples, update_conflicts=True, unique_fields=["time_s"], update_fields=["flows"])
+    if totalling:
+        _total(stored)
+
+
+def _total(samples: dict[int, dict[str, Any]]) -> None:
     parts = defaultdict(list)
-    for time_s, flows in stored.items():
+    for time_s, flows in samples.items():
         known = {code: (tph * SAMPLE_S / 3600, tph, SAMPLE_S) for code, (_, tph) in flows.items() if tph is not None}
         parts[time_s // QUARTER_S * QUARTER_S].append(known)
     quarters = [Quarter(time_s, _summed(own)) for time_s, own in parts.items()]

@@ -4,7 +4,6 @@ A checkpoint trails the present, so that readings a few seconds late still count
 """
 
 import time
-from dataclasses import asdict
 
 from django.db import transaction
 
@@ -48,7 +47,7 @@ def update(now_s: int) -> None:
     )
     found = peaks(outlook)
     findings = [
-        [finding.kind, finding.subject] if finding.severity == "unknown" else asdict(finding)
+        [finding.kind, finding.subject] if finding.severity == "unknown" else vars(finding)
         for finding in hazards(outlook, found)
     ]
     with transaction.atomic():

@@ -43,12 +43,16 @@ def merge():
     return Network.of(Plant(**merge_file()))
 
 
-def random_network(random, size, length_m=(20, 400), reach=6, capacity_tph=3000):
+def random_network(*arguments, **options):
+    return Network.of(Plant(**random_plant(*arguments, **options)))
+
+
+def random_plant(random, size, length_m=(20, 400)):
     """Merges and splits, with extra feeds part of the way along."""
     codes = [f"N{number}" for number in range(size)]
     transfers = []
     for number, code in enumerate(codes):
-        later = codes[number + 1 : number + 1 + reach]
+        later = codes[number + 1 : number + 7]
         targets = random.choice(later, min(random.choice(3, p=(0.15, 0.65, 0.2)), len(later)), replace=False)
         shares = random.uniform(0.2, 1, len(targets))
         transfers += [
@@ -56,8 +60,8 @@ def random_network(random, size, length_m=(20, 400), reach=6, capacity_tph=3000)
         ]
     fed = {transfer[1] for transfer in transfers}
     feeds = [code for code in codes if code not in fed or random.random() < 0.2]
-    conveyors = [conveyor(code, random.uniform(*length_m), capacity_tph=capacity_tph) for code in codes]
-    return network(conveyors, transfers, feeds)
+    conveyors = [conveyor(code, random.uniform(*length_m)) for code in codes]
+    return plant_file(conveyors, transfers, feeds)
 
 
 class DelayEquation:

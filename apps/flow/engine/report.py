@@ -94,7 +94,7 @@ def against_scale(model_tph: Floats, scale_tph: Floats, step_s: float) -> dict[s
 
 
 def number(value: float, digits: int = 1) -> float | None:
-    return round(float(value), digits) + 0.0 if math.isfinite(value) else None
+    return round(float(value) * 10**digits) / 10**digits if math.isfinite(value) else None
 
 
 def numbers(values: Floats, digits: int = 1) -> list[Any]:
