@@ -1,0 +1,112 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Max, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
+from simple_history.admin import SimpleHistoryAdmin
+
+from apps.common.admin import ReadOnlyAdmin, SingleRowAdmin
+from apps.common.engine.errors import InputError
+from apps.jobs.routines import wake
+from apps.vision.cameras.calibrations import give_sensor
+from apps.vision.engine.links import check_address, split_login
+from apps.vision.models.cameras import Calibration, Camera, CameraFault, CameraSettings
+
+
+class CameraForm(forms.ModelForm[Camera]):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["address"].widget.attrs |= {"class": "vLargeTextField", "autocomplete": "off"}
+        if self.is_bound:
+            # Done before validation, since a refused form shows again what was typed.
+            typed = split_login(self.data.get("address", ""))
+            login = {name: value for name in ("username", "password") if (value := getattr(typed, name))}
+            self.data = {**dict(self.data.items()), "address": typed.address, **login}
+
+    def clean_address(self) -> str:
+        address = self.cleaned_data["address"]
+        try:
+            place = address and check_address(address)
+        except InputError as error:
+            raise forms.ValidationError(f"{str(error).capitalize()}.") from error
+        kept_password = self.instance.password and not self.data.get("password")
+        if place and kept_password and (not self.instance.address or check_address(self.instance.address) != place):
+            raise forms.ValidationError("Type the password again: the stored one is not sent to another host.")
+        return address
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        if self._errors and self.data.get("password"):  # type: ignore[attr-defined]
+            self.add_error("password", "Type it again, since it is never sent back to the page.")
+
+
+class CalibrationInline(ReadOnlyAdmin, admin.TabularInline[Calibration, Camera]):
+    model = Calibration
+    fields = readonly_fields = ["saved_at", "saved_by", "note", "camera_file"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Calibration]:
+        return super().get_queryset(request).select_related("camera")
+
+    def camera_file(self, calibration: Calibration) -> str:
+        url = reverse("cameras-export", args=[calibration.camera.code, calibration.version])
+        return format_html('<a href="{}">Download</a>', url)
+
+
+@admin.register(Camera)
+class CameraAdmin(SimpleHistoryAdmin):
+    form = CameraForm
+    list_display = ["code", "name", "section", "address", "enabled", "calibration", "condition"]
+    search_fields = ["code", "name", "section__code"]
+    autocomplete_fields = ["section"]
+    readonly_fields = ["calibration", "condition"]
+    inlines = [CalibrationInline]
+    fieldsets = [
+        (None, {"fields": ["code", "name", "section", "calibration", "condition"]}),
+        ("Stream", {"fields": ["enabled", "address", "username", "password", "rate_hz", "verify_certificate"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Camera]:
+        return Camera.objects.select_related("section", "fault").annotate(version=Max("calibrations__version"))
+
+    def get_inlines(self, request: HttpRequest, obj: Camera | None = None) -> list[Any]:
+        return self.inlines if getattr(obj, "version", None) else []
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        # Calibrations cannot be deleted one by one, but go with their camera.
+        objects, counts, _, protected = super().get_deleted_objects(objs, request)
+        return objects, counts, set(), protected
+
+    def save_model(self, request: HttpRequest, obj: Camera, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        give_sensor(obj)
+        if {"address", "enabled"} & set(form.changed_data) and not obj.is_watched:
+            CameraFault.objects.filter(camera=obj).delete()
+        wake("vision.find_unwatched", "upkeep")
+
+    def response_add(self, request: HttpRequest, obj: Camera, post_url_continue: Any = None) -> HttpResponse:
+        if "_save" in request.POST:
+            return redirect("camera-calibration", obj.code)
+        return super().response_add(request, obj, post_url_continue)
+
+    def calibration(self, camera: Camera) -> str:
+        if not camera.pk:
+            return "Saving takes you to the calibration page."
+        version = getattr(camera, "version", None)
+        label = f"Version {version}: calibrate again" if version else "Not calibrated: calibrate now"
+        return format_html('<a href="{}">{}</a>', reverse("camera-calibration", args=[camera.code]), label)
+
+    @admin.display(description="picture and recordings")
+    def condition(self, camera: Camera) -> str:
+        if not camera.pk:
+            return "–"
+        label = f"No reading: {camera.fault}" if hasattr(camera, "fault") else "Open"
+        return format_html('<a href="{}">{}</a>', camera.get_absolute_url(), label)
+
+
+@admin.register(CameraSettings)
+class CameraSettingsAdmin(SingleRowAdmin, SimpleHistoryAdmin):
+    pass

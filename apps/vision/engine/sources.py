@@ -15,12 +15,11 @@ import numpy as np
 
 from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
-from apps.vision.engine import MAX_PIXELS
+from apps.vision.engine import MAX_PIXELS, PICTURE_SUFFIXES
 
 P = TypeVar("P", bound=PurePath)
 
 MAX_PICTURE_BYTES = 50_000_000
-PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
 
 # Containers that hold their own pictures. Playlists are left out: they would make FFmpeg open other files.
 VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,h264,hevc,mjpeg,mpjpeg,dhav,ogg,gif,yuv4mpegpipe,nut"
@@ -114,6 +113,10 @@ def decode_picture(content: bytes, name: str) -> Frame:
         return np.asarray(pixels, np.uint8)
 
     return Frame(decode(cv2.IMREAD_GRAYSCALE), partial(decode, cv2.IMREAD_COLOR), name=name)
+
+
+def from_colour(picture: Pixels) -> Frame:
+    return Frame(np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8), lambda: picture)
 
 
 def video_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:

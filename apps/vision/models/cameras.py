@@ -1,0 +1,130 @@
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+from simple_history.models import HistoricalRecords
+
+from apps.common.fields import SecretField
+from apps.jobs.models import Job
+from apps.plant.models import Section
+from apps.plant.models.fields import code_field, within
+from apps.telemetry.models.imports import Import
+from apps.vision.engine.links import Link
+
+
+class Camera(models.Model):
+    code = code_field()
+    name = models.CharField(max_length=120, blank=True)
+    section = models.OneToOneField(
+        Section, models.CASCADE, related_name="camera", help_text="Its readings become this section's deviation."
+    )
+    enabled = models.BooleanField(default=True, help_text="Turn it off to leave the camera's stream alone.")
+    address = models.CharField(
+        max_length=1000,
+        blank=True,
+        help_text="Such as rtsp://10.0.4.21/stream1, or an http:// address of a snapshot or an MJPEG stream. "
+        "Leave it empty for a camera that posts its pictures, or for recordings only.",
+    )
+    username = models.CharField("user name", max_length=120, blank=True)
+    password = SecretField(blank=True)
+    verify_certificate = models.BooleanField(
+        default=True, help_text="For https:// and rtsps://. Turn it off for a camera that signed its own."
+    )
+    rate_hz = models.FloatField(
+        "frames a second", default=10, help_text="At most this many are measured, and each gives a reading."
+    )
+
+    history = HistoricalRecords(excluded_fields=["password"])
+
+    class Meta:
+        ordering = ["code"]
+        constraints = [within("camera", "rate_hz", 0.2, 30)]
+
+    def __str__(self) -> str:
+        return self.code
+
+    def get_absolute_url(self) -> str:
+        return reverse("camera", args=[self.code])
+
+    @property
+    def link(self) -> Link:
+        return Link(self.address, self.username, self.password, self.verify_certificate)
+
+    @property
+    def is_watched(self) -> bool:
+        return self.enabled and bool(self.address)
+
+
+class Calibration(models.Model):
+    """Never changed. The highest version is in force, and going back to an old one makes a new version."""
+
+    camera = models.ForeignKey(Camera, models.CASCADE, related_name="calibrations")
+    version = models.PositiveIntegerField()
+    document = models.JSONField("camera file")
+    reference = models.FileField(upload_to="cameras/references", max_length=200)
+    note = models.CharField(max_length=200, blank=True)
+    saved_by = models.CharField(max_length=150)
+    saved_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-version"]
+        constraints = [models.UniqueConstraint(name="one_calibration_per_version", fields=["camera", "version"])]
+
+    def __str__(self) -> str:
+        return f"Version {self.version}"
+
+
+class CameraFault(models.Model):
+    """Why a camera gives no readings now. A camera that gives them has no row."""
+
+    camera = models.OneToOneField(Camera, models.CASCADE, primary_key=True, related_name="fault")
+    status = models.CharField(max_length=20)
+    reason = models.TextField()
+    since = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+class Recording(models.Model):
+    """An uploaded video, or a zip of pictures. Its file is deleted once its job has finished."""
+
+    camera = models.ForeignKey(Camera, models.CASCADE, related_name="recordings")
+    name = models.CharField(max_length=255)
+    file = models.FileField(upload_to="cameras/recordings", max_length=200, blank=True)
+    start = models.DateTimeField(null=True)  # none for one that is replayed as if live
+    interval_s = models.FloatField()  # between pictures; a video has its own times
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    readings = models.ForeignKey(Import, models.SET_NULL, null=True, related_name="+")
+    uploaded_by = models.CharField(max_length=150)
+    uploaded_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class PostedPicture(models.Model):
+    """A picture that waits for a worker."""
+
+    camera = models.ForeignKey(Camera, models.CASCADE, related_name="waiting")
+    time = models.DateTimeField()
+    file = models.FileField(upload_to="cameras/posted", max_length=200)
+
+    def __str__(self) -> str:
+        return self.file.name or ""
+
+
+class CameraSettings(models.Model):
+    pictures_mb = models.PositiveIntegerField(
+        "room for alarms' pictures (MB)",
+        default=1000,
+        validators=[MinValueValidator(1), MaxValueValidator(1_000_000)],
+        help_text="Past this the oldest are deleted. One picture takes about 0.1 MB.",
+    )
+
+    history = HistoricalRecords()
+
+    class Meta:
+        verbose_name = verbose_name_plural = "camera settings"
+
+    def __str__(self) -> str:
+        return "Camera settings"

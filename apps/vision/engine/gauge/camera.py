@@ -1,8 +1,7 @@
 """A fixed camera's calibration, as a camera file holds it. This module loads no imaging library."""
 
 import math
-from statistics import fmean
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -13,11 +12,28 @@ MIN_GAUGE_PX = 8.0
 Point = tuple[Annotated[float, Field(ge=0, le=20_000)], Annotated[float, Field(ge=0, le=20_000)]]
 
 
+class Idler(Document):
+    """A scale without a tape: `span` crosses the idler from one side of its outline to the other."""
+
+    span: tuple[Point, Point]
+    diameter_mm: float = Field(ge=20, le=1000)
+
+
+def _gap_from_idler_mm(gauge: dict[str, Any]) -> Any:
+    """The curve paper's Eq. 1 and 2."""
+    idler: Idler | None = gauge.get("idler")
+    if idler is None or "mark" not in gauge or "edge" not in gauge:
+        return None
+    px_per_mm = max(math.dist(*idler.span), 1e-6) / idler.diameter_mm
+    return round(math.dist(gauge["mark"], gauge["edge"]) / px_per_mm, 1)
+
+
 class Gauge(Document):
     side: Literal["left", "right"]
     mark: Point
     edge: Point
-    gap_mm: float = Field(ge=1, le=10_000)
+    idler: Idler | None = None
+    gap_mm: float = Field(default_factory=_gap_from_idler_mm, ge=1, le=10_000, validate_default=True)
     centred_gap_mm: float = Field(ge=0, le=10_000)
 
     @model_validator(mode="after")
@@ -52,9 +68,3 @@ class FixedCamera(Document):
                 if one.side != other.side and outward <= 0:
                     raise ValueError(f"the {one.side} gauge's mark lies on the belt: are its mark and edge swapped?")
         return self
-
-
-def gap_from_diameter_mm(mark: Point, edge: Point, spans: list[tuple[Point, Point]], diameter_mm: float) -> float:
-    """The curve paper's Eq. 1 and 2. Each span crosses the idler from one side of its outline to the other."""
-    px_per_mm = fmean(math.dist(*span) for span in spans) / diameter_mm
-    return math.dist(mark, edge) / px_per_mm

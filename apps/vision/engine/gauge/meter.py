@@ -113,10 +113,12 @@ class Meter:
         if math.hypot(*best.shift_px) > _KNOCK * self.watches[0].width_px:
             return Status.MOVED
         # If one mark looks much as it did and another is gone, it is not the light that has changed.
-        same_light = best.match < _MATCH or any(
+        same_light = any(
             fix.match > max(0.55 * watch.anchor.best_match, _MATCH)
             for fix, watch in zip(fixes, self.watches, strict=True)
         )
+        if best.match < _MATCH:
+            same_light = not all(0.7 < fix.detail < 1.4 for fix in fixes)
         shifts = [(fix if fix.match > max(_MATCH, 0.3 * best.match) else best).shift_px for fix in fixes]
         if 0.15 < max(math.hypot(*shift) for shift in shifts) < 8 and self.pins.hold(grey):
             shifts = [(0.0, 0.0)] * len(shifts)

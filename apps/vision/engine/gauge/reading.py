@@ -16,6 +16,7 @@ class Status(StrEnum):
     NO_EDGE = "no_edge"
     RESIZED = "resized"
     UNREADABLE = "unreadable"
+    UNCALIBRATED = "uncalibrated"
 
 
 REASONS = {

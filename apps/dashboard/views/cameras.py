@@ -1,0 +1,41 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+
+from apps.accounts.models import Role
+from apps.accounts.roles import role_required
+from apps.vision.models.cameras import Camera
+
+RECORDINGS_SHOWN = 20
+
+
+def cameras(request: HttpRequest) -> HttpResponse:
+    return render(request, "vision/cameras.html", {"cameras": Camera.objects.select_related("section")})
+
+
+def camera(request: HttpRequest, code: str) -> HttpResponse:
+    row = get_object_or_404(Camera.objects.select_related("section"), code=code)
+    recordings = row.recordings.select_related("job", "readings").order_by("-pk")[:RECORDINGS_SHOWN]
+    context = {"camera": row, "recordings": recordings, "calibrations": row.calibrations.defer("document")}
+    return render(request, "vision/camera.html", context)
+
+
+@role_required(Role.ADMIN)
+def calibration(request: HttpRequest, code: str) -> HttpResponse:
+    row = get_object_or_404(Camera.objects.select_related("section__conveyor"), code=code)
+    saved = row.calibrations.values("version", "document").first()
+    setup = {
+        "code": row.code,
+        "has_address": bool(row.address),
+        "saved": saved,
+        "belt_width_mm": row.section.conveyor.belt_width_mm,
+        "idler_diameter_mm": row.section.idler_diameter_mm,
+    }
+    return render(request, "vision/calibration.html", {"camera": row, "setup": setup})
+
+
+urlpatterns = [
+    path("cameras/", cameras, name="cameras"),
+    path("cameras/<str:code>/", camera, name="camera"),
+    path("cameras/<str:code>/calibration/", calibration, name="camera-calibration"),
+]

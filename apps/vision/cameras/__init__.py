@@ -1,0 +1,1 @@
+"""Fixed cameras on a site. `feeds`, `watching`, `playback` and `trials` load OpenCV, so only workers import them."""

@@ -1,0 +1,174 @@
+"""The one way from a camera's frames to readings, whether they are streamed, posted, replayed or drawn."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from django.db import Error, connection
+from django.db.models import Max
+
+from apps.common.engine.errors import InputError
+from apps.plant.current import current_plant
+from apps.telemetry.readings import newest
+from apps.telemetry.store import store_readings
+from apps.vision.cameras import faults
+from apps.vision.cameras.calibrations import parse_camera
+from apps.vision.cameras.glimpses import Glimpse
+from apps.vision.engine.gauge.meter import Meter
+from apps.vision.engine.gauge.overlay import annotate, to_jpeg
+from apps.vision.engine.gauge.reading import Reading, Status
+from apps.vision.engine.sources import Frame, Unreadable, decode_picture
+from apps.vision.models.cameras import Calibration, Camera
+
+logger = logging.getLogger(__name__)
+
+STORE_EVERY_S = 0.5
+REFRESH_EVERY_S = 3.0
+PICTURE_EVERY_S, IDLE_PICTURE_EVERY_S = 1.0, 5.0
+STOPPED_MPS = 0.05
+MOST_WAITING = 100_000  # readings that are held while the database is away
+
+
+class _Tray:
+    """Readings of all the cameras in this process, stored together: one statement costs as much as five frames."""
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[int, float, float]] = []
+        self._lock = threading.Lock()
+        self._due_s = 0.0
+
+    def add(self, sensor_id: int, time_s: float, deviation_mm: float) -> None:
+        with self._lock:
+            self._rows.append((sensor_id, time_s, deviation_mm))
+
+    def store(self, *, now: bool) -> None:
+        with self._lock:
+            if not self._rows or (time.monotonic() < self._due_s and not now):
+                return
+            rows, self._rows, self._due_s = self._rows, [], time.monotonic() + STORE_EVERY_S
+        try:
+            store_readings(*zip(*rows, strict=True))
+        except Error:
+            with self._lock:
+                self._rows = (rows + self._rows)[-MOST_WAITING:]
+            raise
+
+
+_tray = _Tray()
+
+
+def load_meter(calibration: Calibration) -> Meter:
+    try:
+        with calibration.reference.open() as file:
+            reference = decode_picture(file.read(), "the reference frame")
+    except OSError as error:
+        raise InputError("its calibration's reference frame is missing: calibrate it again") from error
+    return Meter(parse_camera(calibration.document), reference.grey)
+
+
+def show(glimpse: Glimpse, frame: Frame, reading: Reading, time_s: float) -> None:
+    picture = to_jpeg(annotate(frame.colour(), reading))
+    glimpse.show(picture, time_s=time_s, shown_s=time.time(), status=reading.status, deviation_mm=reading.deviation_mm)
+
+
+class Feed:
+    """Follows the camera's settings and calibration as they change. `camera` is None once it has been deleted."""
+
+    def __init__(self, camera_id: int) -> None:
+        self.camera_id, self.glimpse = camera_id, Glimpse(camera_id)
+        self.camera: Camera | None = None
+        self._meter: Meter | None = None
+        self._unready, self._version = "it is not calibrated", None
+        self._sensor_id: int | None = None
+        self._notable_mm = 0.0
+        self._stopped = self._wanted = False
+        self._fault: tuple[str, str] | None = None
+        self._recorded: tuple[str, str] | None = None
+        self._shown_status = ""
+        self._refreshed_s = self._shown_s = self._recorded_s = -math.inf
+        self.refresh()
+
+    def take(self, frame: Frame | Unreadable, time_s: float) -> Reading:
+        """Measure a frame that was taken at `time_s`. `tick` or `flush` stores the result."""
+        if self._meter is None or self._sensor_id is None:
+            reading = Reading(
+                None, Status.UNCALIBRATED, self._unready if self._sensor_id else "its section has no sensor"
+            )
+        else:
+            timed = replace(frame, time_s=time_s) if isinstance(frame, Frame) and frame.time_s is None else frame
+            reading = self._meter.read(timed, stopped=self._stopped)
+        self._fault = (reading.status, reading.reason)
+        # The picture goes first, so that it is there when the reading raises an alarm.
+        if isinstance(frame, Frame) and self._picture_is_due(reading):
+            show(self.glimpse, frame, reading, time_s)
+            self._shown_s, self._shown_status = time.monotonic(), reading.status
+        if reading.deviation_mm is not None and self._sensor_id is not None:
+            _tray.add(self._sensor_id, round(time_s, 3), round(reading.deviation_mm, 2))
+        return reading
+
+    def fail(self, reason: str) -> None:
+        self._fault = (faults.OFFLINE, reason)
+
+    def tick(self) -> None:
+        """Call it often. It stores what is due, and outlasts a database that is away."""
+        with self._outlasting():
+            self._write(now=False)
+            if time.monotonic() - self._refreshed_s > REFRESH_EVERY_S:
+                self.refresh()
+
+    def flush(self) -> None:
+        self._write(now=True)
+
+    def refresh(self) -> None:
+        self._refreshed_s = time.monotonic()
+        cameras = Camera.objects.annotate(version=Max("calibrations__version")).select_related("section")
+        camera = self.camera = cameras.filter(pk=self.camera_id).first()
+        stored = current_plant()
+        if camera is None or camera.section.code not in stored.plant.section_by_code:
+            self._sensor_id = None
+            return
+        conveyor, section = stored.plant.section_by_code[camera.section.code]
+        self._sensor_id = stored.sensor_id("deviation", section.code)
+        # No warning level is under half the limit.
+        limits_mm = [
+            limit or 0.05 * conveyor.belt_width_mm for limit in (section.limit_left_mm, section.limit_right_mm)
+        ]
+        self._notable_mm = min(limits_mm) / 2
+        self._wanted = self.glimpse.is_wanted()
+        if speed := stored.plant.sensor("speed", conveyor.code):
+            last = newest([stored.sensor_ids[speed.code]]).get(stored.sensor_ids[speed.code])
+            self._stopped = bool(last and last.is_fresh(time.time(), speed.stale_s) and abs(last.value) < STOPPED_MPS)
+        else:
+            self._stopped = False
+        if camera.version != self._version:
+            try:
+                self._meter = load_meter(camera.calibrations.all()[0])
+            except InputError as error:
+                self._meter, self._unready = None, str(error)
+            self._version = camera.version
+
+    def _picture_is_due(self, reading: Reading) -> bool:
+        pressing = (
+            self._wanted or reading.status != self._shown_status or abs(reading.deviation_mm or 0) > self._notable_mm
+        )
+        return time.monotonic() - self._shown_s >= (0.95 * PICTURE_EVERY_S if pressing else IDLE_PICTURE_EVERY_S)
+
+    def _write(self, *, now: bool) -> None:
+        _tray.store(now=now)
+        changed = self._fault is not None and self._fault != self._recorded
+        if self._fault and changed and self.camera and (now or time.monotonic() - self._recorded_s > 1):
+            self._recorded_s = time.monotonic()
+            faults.record(self.camera_id, *self._fault)
+            self._recorded = self._fault
+
+    @contextmanager
+    def _outlasting(self) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            logger.warning("camera %s cannot reach the database: %s", self.camera, str(error).splitlines()[0])
+            connection.close()

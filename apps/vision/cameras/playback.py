@@ -1,0 +1,156 @@
+"""Measures what was uploaded: recordings, and posted pictures."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+
+from apps.common.engine.errors import InputError
+from apps.jobs.running import Progress, Stopped
+from apps.plant.models import Sensor
+from apps.telemetry.models.imports import Import
+from apps.telemetry.store import CLOCK_TOLERANCE_S, store_readings
+from apps.vision.cameras import feeds
+from apps.vision.cameras.glimpses import Glimpse
+from apps.vision.engine.gauge.reading import Reading, Status
+from apps.vision.engine.sources import Frame, Source, Unreadable, decode_picture, open_file
+from apps.vision.models.cameras import PostedPicture, Recording
+
+STORE_EVERY = 2000
+_FUTURE = "from this start it would end in the future: check the start, and its time zone"
+
+_posting: dict[int, feeds.Feed] = {}
+
+
+def measure_recording(progress: Progress, recording_id: int) -> dict[str, Any]:
+    recording = Recording.objects.filter(pk=recording_id).select_related("camera").first()
+    if recording is None or not recording.file:
+        raise InputError("the recording has been deleted")
+    statuses: Counter[str] = Counter()
+    try:
+        with recording.file.open() as file, open_file(file, recording.name) as source:
+            play = _replay if recording.start is None else _as_history
+            for done, reading in enumerate(play(recording, source, progress), 1):
+                statuses[reading.status] += 1
+                if reading.status == Status.RESIZED and done == 1 and source.rate_hz:
+                    raise InputError(f"{recording.name}: {reading.reason}")
+                progress(done / (source.count or 2 * done), f"{done:,} frames measured")
+        if not statuses[Status.OK]:
+            raise InputError(f"{recording.name}: no frame gave a reading. In the last, {reading.reason}")
+    except InputError:
+        recording.file.delete()
+        raise
+    recording.file.delete()
+    unread = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in statuses.items() if status != "ok")
+    message = f"{statuses[Status.OK]:,} of {statuses.total():,} frames gave a reading"
+    return {"frames": dict(statuses), "message": message + (f" ({unread})" if unread else "")}
+
+
+def _timed(source: Source, interval_s: float) -> Iterator[tuple[float, Frame | Unreadable]]:
+    """Seconds from the first frame. They always grow, even where a recorder has joined clips that each start at 0."""
+    step_s = 1 / source.rate_hz if source.rate_hz else interval_s
+    offset_s, previous_s = -step_s, None
+    for frame in source:
+        time_s = frame.time_s if isinstance(frame, Frame) else None
+        offset_s += (
+            time_s - previous_s if time_s is not None and previous_s is not None and time_s > previous_s else step_s
+        )
+        previous_s = time_s
+        yield offset_s, frame
+
+
+def _replay(recording: Recording, source: Source, progress: Progress) -> Iterator[Reading]:
+    feed, start_s, fraction = feeds.Feed(recording.camera_id), time.time(), 0.0
+    for done, (offset_s, frame) in enumerate(_timed(source, recording.interval_s)):
+        # A worker that cannot keep up slows the replay down, rather than let its readings go stale.
+        start_s = max(start_s, time.time() - offset_s - 1)
+        while (wait_s := start_s + offset_s - time.time()) > 0:
+            time.sleep(min(wait_s, 0.25))
+            feed.tick()
+            progress(fraction, f"{done:,} frames measured")
+        yield feed.take(frame, start_s + offset_s)
+        feed.tick()
+        fraction = (done + 1) / (source.count or 2 * (done + 1))
+    feed.flush()
+
+
+def _as_history(recording: Recording, source: Source, progress: Progress) -> Iterator[Reading]:
+    """The readings belong to an import, so that a recording with a wrong start can be undone."""
+    camera, glimpse = recording.camera, Glimpse(recording.camera_id)
+    sensor = Sensor.objects.filter(section=camera.section_id).first()
+    if sensor is None or recording.start is None:
+        raise InputError(f"the section of camera {camera} has no deviation sensor")
+    meter, start_s = feeds.load_meter(camera.calibrations.all()[0]), recording.start.timestamp()
+    latest_s = time.time() + CLOCK_TOLERANCE_S
+    if start_s + ((source.count or 1) - 1) / (source.rate_hz or 1 / recording.interval_s) > latest_s:
+        raise InputError(f"{recording.name}: {_FUTURE}")
+    rows: list[tuple[float, float]] = []
+    last: tuple[Frame, Reading, float] | None = None
+    try:
+        for offset_s, frame in _timed(source, recording.interval_s):
+            if start_s + offset_s > latest_s:
+                raise InputError(f"{recording.name}: {_FUTURE}")
+            reading = meter.read(frame)
+            if reading.deviation_mm is not None and isinstance(frame, Frame):
+                rows.append((round(start_s + offset_s, 3), round(reading.deviation_mm, 2)))
+                last = frame, reading, start_s + offset_s
+            if len(rows) >= STORE_EVERY:
+                _store(recording, sensor.pk, rows)
+            yield reading
+    except (InputError, Stopped):
+        _store(recording, sensor.pk, rows)
+        raise
+    _store(recording, sensor.pk, rows)
+    if last and last[2] > (glimpse.facts() or {"time_s": 0})["time_s"]:
+        feeds.show(glimpse, *last)
+
+
+@transaction.atomic
+def _store(recording: Recording, sensor_id: int, rows: list[tuple[float, float]]) -> None:
+    if not rows:
+        return
+    if recording.readings is None:
+        stage = Import.Stage.IMPORTED
+        recording.readings = Import.objects.create(name=recording.name, created_by=recording.uploaded_by, stage=stage)
+        recording.save(update_fields=["readings"])
+    record = Import.objects.select_for_update().get(pk=recording.readings.pk)
+    if record.stage != Import.Stage.IMPORTED:
+        raise InputError("its readings have been undone")
+    times_s, values = zip(*rows, strict=True)
+    added = store_readings(sensor_id, times_s, values, import_id=record.pk).added
+    first_s, last_s = record.spans.get(str(sensor_id), (times_s[0], 0))
+    record.set(stored=record.stored + added, spans={str(sensor_id): [first_s, max(last_s, times_s[-1])]})
+    rows.clear()
+
+
+def measure_posted() -> None:
+    """Oldest first. A row goes only once its reading is stored, so a worker that dies loses none."""
+    while pictures := list(PostedPicture.objects.order_by("time", "pk")[:20]):
+        used = {picture.camera_id for picture in pictures}
+        for camera_id in used:
+            if camera_id in _posting:
+                _posting[camera_id].refresh()
+            else:
+                _posting[camera_id] = feeds.Feed(camera_id)
+        for picture in pictures:
+            _posting[picture.camera_id].take(_posted_frame(picture), picture.time.timestamp())
+        for camera_id in used:
+            _posting[camera_id].flush()
+        PostedPicture.objects.filter(pk__in=[picture.pk for picture in pictures]).delete()
+        for picture in pictures:
+            picture.file.delete(save=False)
+
+
+def _posted_frame(picture: PostedPicture) -> Frame | Unreadable:
+    try:
+        with picture.file.open() as file:
+            content = file.read()
+        frame = decode_picture(content, "the posted picture")
+    except OSError:
+        return Unreadable("the posted picture is missing from the storage")
+    except InputError as error:
+        return Unreadable(str(error))
+    Glimpse(picture.camera_id, "posted").show(content)  # for the calibration page
+    return frame

@@ -1,0 +1,35 @@
+"""Pictures that a camera or a gateway posts. The web process only queues them, since it decodes nothing."""
+
+import uuid
+from datetime import datetime, timedelta
+
+from django.core.files.base import ContentFile
+from django.utils import timezone
+
+from apps.common.engine.errors import InputError
+from apps.jobs.routines import wake
+from apps.telemetry.store import CLOCK_TOLERANCE_S, EARLIEST_S
+from apps.vision.models.cameras import Camera, PostedPicture
+
+MAX_BYTES = 20_000_000
+MOST_WAITING = 500
+_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
+
+
+def is_full(camera: Camera) -> bool:
+    return camera.waiting.count() >= MOST_WAITING
+
+
+def accept(camera: Camera, content: bytes, time: datetime | None) -> PostedPicture:
+    if camera.is_watched:
+        raise InputError(f"camera {camera} is measured from its stream, so it takes no posted pictures")
+    if len(content) > MAX_BYTES:
+        raise InputError(f"the picture is larger than {MAX_BYTES // 1_000_000} MB")
+    if not content.startswith(_SIGNATURES):
+        raise InputError("the picture is not a JPEG or a PNG")
+    time = time or timezone.now()
+    if time > timezone.now() + timedelta(seconds=CLOCK_TOLERANCE_S) or time.timestamp() < EARLIEST_S:
+        raise InputError("the time is in the future or before 1990; check the sender's clock and time zone")
+    picture = PostedPicture.objects.create(camera=camera, time=time, file=ContentFile(content, uuid.uuid4().hex))
+    wake("vision.measure_posted", "streams")
+    return picture

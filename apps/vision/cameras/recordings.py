@@ -1,0 +1,62 @@
+"""Receives recordings. `playback` measures them."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.core.files import File
+from django.db import transaction
+from django.utils import timezone
+
+from apps.common.engine.errors import InputError
+from apps.jobs.models import Job
+from apps.jobs.running import start_job
+from apps.telemetry.store import EARLIEST_S
+from apps.vision.cameras.calibrations import stored_name
+from apps.vision.engine import PICTURE_SUFFIXES
+from apps.vision.models.cameras import Camera, Recording
+
+
+def receive(
+    camera: Camera, files: Sequence[File[Any]], *, start: datetime | None, interval_s: float, by: str
+) -> Recording:
+    """One video or zip, or any number of pictures. Without a `start` it is replayed as if live."""
+    if not camera.calibrations.exists():
+        raise InputError(f"camera {camera} is not calibrated yet")
+    if start is None and camera.is_watched:
+        raise InputError(f"camera {camera} is live: turn it off before replaying a recording in its place")
+    if start is None and camera.recordings.filter(start=None, job__state__in=Job.UNFINISHED).exists():
+        raise InputError(f"camera {camera} is already replaying a recording")
+    if start is not None and (start > timezone.now() or start.timestamp() < EARLIEST_S):
+        raise InputError("the start is in the future or before 1990")
+    with tempfile.TemporaryFile() as spool, transaction.atomic():
+        name, content = files[0].name or "recording", files[0]
+        if len(files) > 1:
+            name, content = f"{len(files)} pictures.zip", _zipped(files, File(spool))
+        recording = Recording(camera=camera, name=name[-255:], start=start, interval_s=interval_s, uploaded_by=by)
+        recording.file.save(stored_name(name), content)
+        recording.job = start_job(
+            "apps.vision.cameras.playback.measure_recording",
+            {"recording_id": recording.pk},
+            title=f"Measure {name} from camera {camera}",
+            queue="streams" if start is None else "jobs",  # a replay mostly waits, and must not hold up other jobs
+            by=by,
+        )
+        recording.save(update_fields=["job"])
+    return recording
+
+
+def _zipped(files: Sequence[File[Any]], spool: File[Any]) -> File[Any]:
+    with zipfile.ZipFile(spool, "w") as archive:
+        for file in files:
+            name = file.name or ""
+            if not name.lower().endswith(tuple(PICTURE_SUFFIXES)):
+                raise InputError(f"{name} is not a picture: send one video or zip, or only pictures")
+            if name in archive.NameToInfo:
+                raise InputError(f"two pictures are named {name}, so their order is not known")
+            with archive.open(name, "w", force_zip64=True) as member:
+                shutil.copyfileobj(file, member)
+    return spool

@@ -1,0 +1,41 @@
+"""Watches one camera's stream for as long as this worker holds its lease."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from apps.common.engine.errors import InputError
+from apps.vision.cameras.feeds import Feed
+from apps.vision.engine.links import Link
+from apps.vision.engine.streams import live_frames
+
+# Slow after a few tries, since many cameras lock an account that keeps sending a wrong password.
+RETRY_S = (0.5, 1, 2, 4, 8)
+LOGIN_RETRY_S = 60
+
+
+def watch(camera_id: int, alive: Callable[[], bool]) -> None:
+    feed, failures = Feed(camera_id), 0
+
+    def wanted() -> tuple[Link, float] | None:
+        return (feed.camera.link, feed.camera.rate_hz) if alive() and feed.camera and feed.camera.is_watched else None
+
+    while settings := wanted():
+        try:
+            with closing(live_frames(*settings)) as arrivals:
+                for arrival in arrivals:
+                    if arrival:
+                        failures = 0
+                        feed.take(arrival[1], time.time() - arrival[0])
+                    feed.tick()
+                    if wanted() != settings:
+                        break
+        except InputError as error:
+            feed.fail(str(error))
+            pause_s = RETRY_S[min(failures, len(RETRY_S) - 1)]
+            retry_s = time.monotonic() + (LOGIN_RETRY_S if failures and "password" in str(error) else pause_s)
+            failures += 1
+            while time.monotonic() < retry_s and wanted() == settings:
+                feed.tick()
+                time.sleep(0.1)
+    feed.flush()

@@ -1,0 +1,18 @@
+"""Camera files of either kind. This module loads no imaging library."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
+
+from apps.common.engine.documents import read_document
+from apps.vision.engine.gauge.camera import FixedCamera
+from apps.vision.engine.robot.camera import RobotCamera
+
+_EITHER: TypeAdapter[FixedCamera | RobotCamera] = TypeAdapter(
+    Annotated[FixedCamera | RobotCamera, Field(discriminator="kind")]
+)
+
+
+def read_camera(path: Path) -> FixedCamera | RobotCamera:
+    return read_document(path, _EITHER)

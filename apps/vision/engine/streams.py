@@ -1,0 +1,199 @@
+"""Live frames from a camera: RTSP, an HTTP video stream, or an HTTP snapshot that is fetched again and again.
+
+Every failure is an InputError in plain words. The libraries' own messages quote the address, password and all.
+"""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from typing import Any
+
+import av
+import httpx
+
+from apps.common.engine.addresses import resolve_allowed
+from apps.common.engine.errors import InputError
+from apps.vision.engine import sources
+from apps.vision.engine.links import Link, check_address
+from apps.vision.engine.sources import Frame, Unreadable
+
+TIMEOUT_S = 6.0
+STALE_S = 0.4  # an older frame is decoded, since the next depends on it, but not measured
+BEHIND_S = 1.5  # past this, nothing is decoded until a fresh key frame
+
+Clock = Callable[[], float]
+# A frame's age in seconds, and the frame; or None where one was passed over, so that the caller keeps control.
+Arrivals = Generator[tuple[float, Frame | Unreadable] | None, None, None]
+
+_LOGIN_REFUSED = "the camera refused the user name or the password"
+_NO_SUCH_STREAM = "the camera has no stream at this address: check its path"
+_NO_ANSWER = "nothing answers at this address: check its host and port, and the camera's power"
+_SILENT = f"the camera sent no picture for {TIMEOUT_S:g} s"
+_NOT_VIDEO = "what answers at this address is not a video stream or a picture"
+_ENDED = "the camera ended its stream"
+
+
+def live_frames(link: Link, rate_hz: float, clock: Clock = time.monotonic) -> Arrivals:
+    """At most `rate_hz` frames a second, and only fresh ones. It ends only by raising InputError."""
+    host, _ = check_address(link.address)
+    try:
+        resolve_allowed(host)
+    except OSError:
+        raise InputError(f"the host name {host} is not known") from None
+    try:
+        yield from (_rtsp if link.address.startswith("rtsp") else _http)(link, rate_hz, clock)
+    except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
+        raise InputError(_LOGIN_REFUSED) from None
+    except (av.HTTPNotFoundError, av.HTTPBadRequestError):
+        raise InputError(_NO_SUCH_STREAM) from None
+    except (av.ExitError, TimeoutError, httpx.ReadTimeout):
+        raise InputError(_SILENT) from None
+    except (OSError, httpx.ConnectError, httpx.ConnectTimeout) as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise InputError("the camera's certificate is not trusted: install one, or turn the check off") from None
+        raise InputError(_NO_ANSWER) from None
+    except (av.EOFError, httpx.ReadError, httpx.RemoteProtocolError):
+        raise InputError(_ENDED) from None
+    except (av.FFmpegError, httpx.HTTPError, httpx.InvalidURL):
+        raise InputError(_NOT_VIDEO) from None
+    raise InputError(_ENDED)
+
+
+class Lag:
+    """How far reading has fallen behind a stream, from its frames' own times."""
+
+    def __init__(self) -> None:
+        self._origin_s = float("inf")
+
+    def seconds(self, stream_s: float, now_s: float, waited_s: float) -> float:
+        # Having to wait means that nothing was queued: the camera was late, or its clock is slow.
+        self._origin_s = min(self._origin_s + (waited_s if waited_s > 0.01 else 0.0), now_s - stream_s)
+        if now_s - stream_s - self._origin_s > 10 * TIMEOUT_S:  # the camera has set its clock back
+            self._origin_s = now_s - stream_s
+        return now_s - stream_s - self._origin_s
+
+
+def _rtsp(link: Link, rate_hz: float, clock: Clock) -> Arrivals:
+    options = {
+        "rtsp_transport": "tcp",  # UDP loses packets, which smears the picture
+        "allowed_media_types": "video",
+        "protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls",
+        "tls_verify": str(int(link.verify_certificate)),
+        "analyzeduration": "300000",
+        "fpsprobesize": "0",
+    }
+    with av.open(link.url(with_login=True), "r", "rtsp", container_options=options, timeout=TIMEOUT_S) as container:
+        yield from _decode(container, rate_hz, clock)
+
+
+def _decode(container: av.container.InputContainer, rate_hz: float, clock: Clock) -> Arrivals:
+    stream = sources.video_stream(container, "the stream")
+    lag, skipping, due_s = Lag(), True, 0.0
+    asked_s = pictured_s = clock()
+    for packet in container.demux(stream):
+        now_s = clock()
+        stamp = packet.dts if packet.dts is not None else packet.pts
+        age_s = 0.0 if stamp is None else lag.seconds(stamp * float(stream.time_base or 0), now_s, now_s - asked_s)
+        skipping = age_s > BEHIND_S or (skipping and not packet.is_keyframe)
+        try:
+            pictures = [] if skipping else packet.decode()
+        except av.InvalidDataError:
+            pictures, skipping = [], True
+        newest = pictures[-1] if pictures else None
+        if isinstance(newest, av.VideoFrame) and age_s < STALE_S and now_s - age_s >= due_s:
+            due_s, pictured_s = max(due_s + 1 / rate_hz, now_s - age_s - 0.5 / rate_hz), now_s
+            skipping = newest.is_corrupt  # the damage lasts until the next key frame
+            yield age_s, sources.from_video(newest, now_s - age_s)
+        elif now_s - max(pictured_s, due_s) > 3 * TIMEOUT_S:
+            raise InputError("the stream gives no picture that can be decoded in time")
+        else:
+            yield None
+        asked_s = clock()
+
+
+def _http(link: Link, rate_hz: float, clock: Clock) -> Arrivals:
+    with httpx.Client(timeout=TIMEOUT_S, trust_env=False, verify=link.verify_certificate) as client:
+        while True:
+            asked_s = clock()
+            with closing(_get(client, link)) as response:
+                kind = response.headers.get("content-type", "").lower()
+                if kind.startswith("text/"):
+                    raise InputError(_NOT_VIDEO)
+                if not kind.startswith("image/"):
+                    yield from _http_video(response, kind, rate_hz, clock)
+                    return
+                content = _Body(response, clock).read_all()
+            try:
+                frame = sources.decode_picture(content, "the snapshot")
+                yield clock() - asked_s, Frame(frame.grey, frame.colour, asked_s)
+            except InputError as error:
+                yield 0.0, Unreadable(str(error))
+            while (wait_s := asked_s + 1 / rate_hz - clock()) > 0:
+                time.sleep(min(wait_s, 0.25))
+                yield None
+
+
+def _get(client: httpx.Client, link: Link) -> httpx.Response:
+    """The password is sent only once the camera asks for it, and in the way that it asks."""
+    response = client.send(client.build_request("GET", link.url()), stream=True)
+    if response.status_code == 401 and link.username:
+        response.close()
+        digest = "digest" in response.headers.get("www-authenticate", "").lower()
+        client.auth = (httpx.DigestAuth if digest else httpx.BasicAuth)(link.username, link.password)
+        response = client.send(client.build_request("GET", link.url()), stream=True)
+    if response.status_code != 200:
+        response.close()
+        known = {401: _LOGIN_REFUSED, 403: _LOGIN_REFUSED, 404: _NO_SUCH_STREAM}
+        other = "a redirect: enter the address that it leads to" if response.is_redirect else response.status_code
+        raise InputError(known.get(response.status_code, f"the camera answered with {other}"))
+    return response
+
+
+def _http_video(response: httpx.Response, kind: str, rate_hz: float, clock: Clock) -> Arrivals:
+    body: Any = _Body(response, clock)
+    options = {"format_whitelist": sources.VIDEO_FORMATS, "analyzeduration": "1", "probesize": "200000"}
+    try:
+        with av.open(
+            body, "r", "mpjpeg" if kind.startswith("multipart/") else None, container_options=options
+        ) as video:
+            for arrival in _decode(video, rate_hz, clock):
+                body.renew()
+                yield arrival
+    except av.FFmpegError:
+        if not body.fault:
+            raise
+    if body.fault:
+        raise body.fault
+
+
+class _Body:
+    """A response as a file. A camera that dribbles bytes for ever meets a deadline here."""
+
+    def __init__(self, response: httpx.Response, clock: Clock) -> None:
+        self._chunks: Iterator[bytes] = response.iter_raw()
+        self._clock, self._rest = clock, b""
+        self.fault: Exception | None = None
+        self.renew()
+
+    def renew(self) -> None:
+        self._deadline_s = self._clock() + 2 * TIMEOUT_S
+
+    def read(self, size: int) -> bytes:
+        """Called from inside FFmpeg, where nothing may be raised: a fault looks like the end."""
+        try:
+            if self._clock() > self._deadline_s:
+                raise TimeoutError
+            self._rest = self._rest or next(self._chunks, b"")
+        except (httpx.HTTPError, TimeoutError) as error:
+            self.fault = error
+            return b""
+        part, self._rest = self._rest[:size], self._rest[size:]
+        return part
+
+    def read_all(self) -> bytes:
+        content = bytearray()
+        while len(content) <= sources.MAX_PICTURE_BYTES and (part := self.read(1 << 20)):
+            content += part
+        if self.fault:
+            raise self.fault
+        return bytes(content)

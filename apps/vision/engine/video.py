@@ -1,0 +1,35 @@
+"""Writes pictures as an H.264 video."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from apps.common.engine.arrays import Pixels
+from apps.common.engine.errors import InputError
+
+
+@contextmanager
+def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[Pixels], None]]:
+    """Yields a function that adds a BGR picture. The first one sets the size."""
+    if path.suffix.lower() not in (".mp4", ".mkv", ".mov"):
+        raise InputError(f"{path}: an annotated video's name must end in .mp4, .mkv or .mov")
+    try:
+        file = path.open("wb")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    with file, av.open(file, "w") as container:
+        stream = container.add_stream("libx264", Fraction(rate_hz).limit_denominator(1001), {"preset": "veryfast"})
+
+        def add(picture: Pixels) -> None:
+            if not stream.codec_context.is_open:
+                stream.height, stream.width = (side // 2 * 2 for side in picture.shape[:2])
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+
+        try:
+            yield add
+        finally:
+            if stream.codec_context.is_open:
+                container.mux(stream.encode())

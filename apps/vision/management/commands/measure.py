@@ -1,0 +1,91 @@
+from argparse import ArgumentParser
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from apps.common import commands
+from apps.common.engine.arrays import Pixels
+from apps.common.engine.errors import InputError
+from apps.vision.engine.camera_files import read_camera
+from apps.vision.engine.gauge.camera import FixedCamera
+from apps.vision.engine.gauge.reading import Status
+from apps.vision.engine.sources import Frame, Source, Unreadable, open_source, read_picture
+from apps.vision.engine.video import video_writer
+
+PICTURES_A_SECOND = 2  # in the annotated video of a folder
+
+Read = Callable[[Frame | Unreadable], Any]
+Annotate = Callable[[Pixels, Any], Pixels]
+
+
+class Command(commands.Command):
+    help = "Measures the belt's deviation (mm, positive to the right) in every frame of a video, a picture or a folder."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("source", type=Path, help="a video, a picture, or a folder or zip of pictures")
+        parser.add_argument("--camera", type=Path, required=True, help="a camera file")
+        parser.add_argument("--annotate", type=Path, metavar="VIDEO", help="also write an .mp4 with the gauges drawn")
+        parser.add_argument("--weights", type=Path, help="for a robot: a detector made by train_detector")
+
+    def handle(self, *args: Any, source: Path, camera: Path, annotate: Path | None, **options: Any) -> None:
+        if annotate and annotate.exists() and source.exists() and annotate.samefile(source):
+            raise InputError(f"{annotate}: the annotated video would overwrite its source")
+        read, draw = self._reader(camera, options["weights"])
+        self.unread: Counter[str] = Counter()
+        with ExitStack() as stack:
+            frames = stack.enter_context(open_source(source))
+            add = annotate and stack.enter_context(video_writer(annotate, frames.rate_hz or PICTURES_A_SECOND))
+            rows = self._rows(source, frames, read, add and (lambda frame, result: add(draw(frame.colour(), result))))
+            self.write_table(("frame", "deviation_mm", "status"), rows)
+        for reason, count in self.unread.most_common(20):
+            self.note(f"{count:,} {'frame' if count == 1 else 'frames'} without a reading: {reason}")
+        if self.fault:
+            raise self.fault
+
+    def _rows(self, path: Path, frames: Source, read: Read, show: Any) -> Iterator[tuple[int, float | None, str]]:
+        """A video that breaks off keeps the rows before the break."""
+        self.fault: InputError | None = None
+        index = unusable = 0
+        try:
+            for index, frame in enumerate(tqdm(frames, total=frames.count, unit="frame", disable=None, leave=False)):
+                result = read(frame)
+                reason = getattr(result, "reason", "") or result.status
+                if result.deviation_mm is None:
+                    self.unread[reason] += 1
+                unusable += result.status in (Status.RESIZED, Status.UNREADABLE, "wrong_size")
+                if not index and result.status == Status.RESIZED and (frames.rate_hz or frames.count == 1):
+                    raise InputError(f"{path}: frame 0: {reason}")
+                if show and isinstance(frame, Frame):
+                    show(frame, result)
+                yield index, None if result.deviation_mm is None else round(result.deviation_mm, 2) + 0, result.status
+        except InputError as error:
+            if not index:
+                raise
+            self.fault = error
+        if unusable == index + 1:
+            raise InputError(f"{path}: no frame can be used: {self.unread.most_common(1)[0][0]}")
+
+    def _reader(self, path: Path, weights: Path | None) -> tuple[Read, Annotate]:
+        """Each engine is loaded only for its own kind of camera: the robot's brings torch."""
+        camera = read_camera(path)
+        if not isinstance(camera, FixedCamera):
+            from apps.vision.engine.robot import annotation, reader
+            from apps.vision.engine.robot.weights import read_weights
+
+            return reader.RobotReader(camera, read_weights(weights) if weights else None).read, annotation.annotate
+
+        from apps.vision.engine.gauge import meter, overlay
+
+        if weights:
+            raise InputError(f"{path}: a fixed camera has no detector, so --weights does not apply")
+        try:
+            gauges = meter.Meter(camera, read_picture(path.parent / camera.reference.replace("\\", "/")).grey)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        for doubt in gauges.doubts():
+            self.note(f"{path}: {doubt}")
+        return gauges.read, overlay.annotate
