@@ -32,6 +32,7 @@ class PatientConsumer(consumer.Consumer):
 
 def run_celery(*arguments: str) -> None:
     app.conf.update(worker_consumer=PatientConsumer, worker_cancel_long_running_tasks_on_connection_loss=True)
+    logging.getLogger("kombu.transport.virtual.base").setLevel(logging.ERROR)  # warns of each wake-up at shutdown
     # Even a quiet worker announces its shutdown there. The log goes to standard error.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(app.start(["--quiet", *arguments]))
