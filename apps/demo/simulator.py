@@ -7,6 +7,7 @@ from django.db import transaction
 
 from apps.common.engine.errors import InputError
 from apps.common.times import at
+from apps.demo.camera import seed_camera
 from apps.demo.engine import belts
 from apps.demo.inspections import seed_inspections
 from apps.plant.current import current_plant, describe
@@ -35,6 +36,7 @@ def seed() -> None:
     now_s = int(time.time())
     FrameSetting.objects.update(set_at=at(now_s - HISTORY_S), note="As commissioned")
     Simulator(now_s).advance(now_s)
+    seed_camera()
     seed_inspections()
 
 

@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 STORE_EVERY_S = 0.5
 REFRESH_EVERY_S = 3.0
 PICTURE_EVERY_S, IDLE_PICTURE_EVERY_S = 1.0, 5.0
-STOPPED_MPS = 0.05
+STOPPED_SHARE = 0.02  # of the rated speed
 MOST_WAITING = 100_000  # readings that are held while the database is away
 
 
@@ -141,7 +141,11 @@ class Feed:
         self._wanted = self.glimpse.is_wanted()
         if speed := stored.plant.sensor("speed", conveyor.code):
             last = newest([stored.sensor_ids[speed.code]]).get(stored.sensor_ids[speed.code])
-            self._stopped = bool(last and last.is_fresh(time.time(), speed.stale_s) and abs(last.value) < STOPPED_MPS)
+            self._stopped = bool(
+                last
+                and last.is_fresh(time.time(), speed.stale_s)
+                and abs(last.value) < STOPPED_SHARE * conveyor.speed_mps
+            )
         else:
             self._stopped = False
         if camera.version != self._version:

@@ -5,7 +5,8 @@ from django.db import Error, connection
 
 from apps.common import commands
 from apps.common.engine.errors import InputError
-from apps.demo.simulator import Simulator
+from apps.demo.camera import Filming
+from apps.demo.simulator import FILMED, Simulator
 from apps.plant.models import Site
 
 
@@ -15,10 +16,12 @@ class Command(commands.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         if not Site.current().simulated:
             raise InputError("this is a real site, which must never get simulated readings")
-        simulator = Simulator(int(time.time()))
+        simulator, filming = Simulator(int(time.time())), Filming()
         while True:
             time.sleep(1 - time.time() % 1)
             try:
-                simulator.advance(int(time.time()))
+                now_s = int(time.time())
+                stretch = simulator.advance(now_s, filmed=filming.is_on())
+                filming.film(now_s, stretch.readings[FILMED][-1], stretch.load[-1], stretch.travel_m[-1])
             except Error:
                 connection.close()

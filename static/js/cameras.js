@@ -1,0 +1,63 @@
+// The list of cameras, and one camera's page.
+import { api, onSubmit } from "./api.js";
+import { byId, setState, setText } from "./dom.js";
+import { capital, duration } from "./format.js";
+import "./jobs.js";
+import { now } from "./live.js";
+
+const FRESH_S = 15;
+const views = [...document.querySelectorAll("[data-camera]")];
+
+function condition(camera, age) {
+  if (!camera) return ["unknown", "No answer"];
+  if (camera.fault) return ["unknown", capital(camera.fault.status.replace("_", " "))];
+  if (!camera.calibration) return ["unknown", "Not calibrated"];
+  return age < FRESH_S ? ["normal", "Reading"] : ["unknown", "Not live"];
+}
+
+function show(view, camera) {
+  const [image, badge, notice] = ["img", ".badge", ".notice"].map((part) => view.querySelector(part));
+  const age = camera?.picture ? now() - camera.picture.time_s : Infinity;
+  const [state, word] = condition(camera, age);
+  for (const node of [view, badge]) setState(node, state);
+  setText(badge, word);
+  setText(view.querySelector(".age"), camera?.picture ? `${duration(age)} ago` : "");
+  notice.hidden = !camera?.fault;
+  setText(notice, camera?.fault ? `${capital(camera.fault.reason)}.` : "");
+  if (!camera?.picture) return;
+  if (image.getAttribute("src") !== camera.picture.url) image.src = camera.picture.url;
+  image.hidden = false;
+  view.querySelector(".empty").hidden = true;
+}
+
+async function refresh() {
+  if (!document.hidden) {
+    const request = views.length === 1
+      ? api(`/api/v1/cameras/${encodeURIComponent(views[0].dataset.camera)}/`).then((camera) => [camera])
+      : api("/api/v1/cameras/?limit=1000").then((page) => page.results);
+    const cameras = await request.catch(() => []);
+    for (const view of views) show(view, cameras.find(({ code }) => code === view.dataset.camera));
+  }
+  setTimeout(refresh, views.length === 1 ? 1000 : 3000);
+}
+if (views.length) refresh();
+
+for (const button of document.querySelectorAll("[data-post]")) {
+  button.addEventListener("click", () => {
+    if (button.dataset.ask && !confirm(button.dataset.ask)) return;
+    api(button.dataset.post, { method: "POST" }).then(() => location.reload(), (fault) => alert(fault.message));
+  });
+}
+
+const form = byId("recording");
+if (form) {
+  const { replay, start } = form.elements;
+  const bar = form.querySelector("progress");
+  replay.addEventListener("change", () => (start.parentElement.hidden = start.disabled = replay.value === "true"));
+  onSubmit(form, async () => {
+    bar.hidden = false;
+    bar.removeAttribute("value");
+    await api(form.action, { body: new FormData(form) }).finally(() => (bar.hidden = true));
+    location.reload();
+  });
+}
