@@ -6,6 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from apps.flow.engine.arrivals import Arrivals
+from apps.flow.engine.network import Network
+from apps.forecasting.engine.inputs import section_series
+from apps.plant.engine.description import read_plant
 from benchmarks import DATA
 
 HORIZON = 30
@@ -14,6 +18,13 @@ MOST_ROWS = 6000  # of an unrelated series, which keeps AutoARIMA to seconds
 
 def leoben(every):
     return pd.read_csv(DATA / "series/leoben-belt.csv")["Laser"].to_numpy()[::every]
+
+
+def simulated_curve():
+    plant, table = read_plant(DATA / "plants/test-bed.json"), pd.read_csv(DATA / "series/simulated-curve.csv")
+    deviation, speed, feed = (table[f"TB-{kind}"].to_numpy() for kind in ("deviation", "speed", "feed"))
+    arrivals = Arrivals.of(Network.of(plant), {"TB": speed}, {"TB": feed}, rows=len(table))
+    return section_series(*plant.section_by_code["TB-curve"], deviation, arrivals, np.arange(len(table)), 1)
 
 
 def unrelated() -> Iterator[tuple[str, np.ndarray]]:

@@ -1,27 +1,154 @@
-"""The forecast that the live cycle asks for."""
+"""The forecast that the live cycle asks for. It applies stored arrays, and loads none of the libraries that fit."""
 
+import logging
+import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, field
+from uuid import UUID
 
-import numpy as np
+from django.db import connection
 
+from apps.common.engine.errors import InputError
+from apps.common.sql import array_literal
+from apps.flow import arrivals
+from apps.flow.engine.arrivals import Arrivals
+from apps.forecasting import record
+from apps.forecasting.basis import Basis, bases
+from apps.forecasting.engine.anomaly import no_detector
+from apps.forecasting.engine.grid import slot_of
+from apps.forecasting.engine.model import from_bytes, untrained
 from apps.forecasting.engine.outlook import Outlook
+from apps.forecasting.engine.step import step
+from apps.forecasting.engine.tracker import Tracker
+from apps.forecasting.models import Forecaster
+from apps.forecasting.record import recent_record
 from apps.plant.current import StoredPlant
-from apps.telemetry.readings import newest
+from apps.plant.engine.levels import levels
+from apps.telemetry.engine.samples import Samples
+from apps.telemetry.readings import Recent
+
+__all__ = ["outlooks", "recent_record"]
+
+logger = logging.getLogger(__name__)
+
+SLACK_S = 90  # kept before a model's memory, since the newest reading may be that far from the clock
+# Reading their history again takes milliseconds a conveyor, so after a restart the sections take turns.
+MOST_REFILLS = 12
+
+_TOKENS = "SELECT section_id, token FROM forecasting_forecaster WHERE section_id = ANY(%s::bigint[])"
+
+
+@dataclass
+class _Followed:
+    tracker: Tracker
+    token: UUID | None
+    basis: Basis
+    stored: StoredPlant
+    written: int
+
+
+@dataclass
+class _Memory:
+    """Only a cache: another worker, or this one after a restart, gives the same forecasts."""
+
+    sections: dict[int, _Followed] = field(default_factory=dict)
+    readings: Recent = field(default_factory=Recent)
+    belts: tuple[StoredPlant, int, tuple[Arrivals, int] | None] | None = None
+
+
+_memory = _Memory()
 
 
 def outlooks(stored: StoredPlant, section_codes: Sequence[str], now_s: float) -> dict[str, Outlook]:
-    ids = {code: stored.sensor_id("deviation", code) or 0 for code in section_codes}
-    heads, found = newest(ids.values()), {}
-    for code, sensor_id in ids.items():
-        if head := heads.get(sensor_id):
-            steps = stored.plant.section_by_code[code][1].horizon_s
-            unknown = np.full(steps, np.nan)
-            found[code] = Outlook(
-                head.time_s, "persistence", np.full(steps, head.value), unknown, unknown, np.zeros(steps, bool)
-            )
+    followed = _follow(stored, section_codes, now_s)
+    sensor_ids = {code: each.basis["sensor"] for code, each in followed.items()}
+    start_s = {
+        sensor_ids[code]: now_s - SLACK_S - (f.tracker.memory + 3) * f.tracker.step_s for code, f in followed.items()
+    }
+    readings = _memory.readings.since(start_s, now_s)
+    codes = [code for code in followed if len(readings[sensor_ids[code]])]
+    trackers, samples = [followed[code].tracker for code in codes], [readings[sensor_ids[code]] for code in codes]
+    _bring_drivers(stored, trackers, samples, now_s)
+    found = dict(zip(codes, step(trackers, samples), strict=True))
+
+    spell = int(now_s // record.SPELL_S)
+    due = {code: each for code, each in followed.items() if each.written != spell}
+    record.append({stored.section_ids[code]: each.tracker for code, each in due.items()}, now_s)
+    for each in due.values():
+        each.written = spell
     return found
 
 
-def recent_record(section_id: int, start_s: float) -> dict[str, Any]:
-    return {"errors_mm": [], "persistence_errors_mm": [], "step_s": 30, "unusual": []}
+def forget() -> None:
+    """Drop what this process remembers, as a restart would."""
+    global _memory
+    _memory = _Memory()
+
+
+def _follow(stored: StoredPlant, codes: Sequence[str], now_s: float) -> dict[str, _Followed]:
+    """Each section's tracker, made anew wherever its model or what the model assumes has changed."""
+    present, known = bases(stored), _memory.sections
+    ids = {code: stored.section_ids[code] for code in codes if code in present}
+    with connection.cursor() as cursor:
+        cursor.execute(_TOKENS, [array_literal(list(ids.values()))])
+        tokens = dict(cursor.fetchall())
+    changed = {
+        code: pk
+        for code, pk in ids.items()
+        if pk not in known or known[pk].token != tokens.get(pk) or known[pk].basis != present[code]
+    }
+    rows = Forecaster.objects.in_bulk([pk for pk in changed.values() if pk in tokens])
+    for code, pk in changed.items():
+        row, before = rows.get(pk), known.get(pk)
+        tracker = _tracker(stored, code, row, present[code])
+        if before:
+            tracker.scored, tracker.unusual_s = before.tracker.scored, before.tracker.unusual_s
+        known[pk] = _Followed(tracker, row.token if row else None, present[code], stored, int(now_s // record.SPELL_S))
+    for code, pk in ids.items():
+        if (each := known[pk]).stored is not stored:
+            each.tracker.conveyor, each.tracker.section = stored.plant.section_by_code[code]
+            each.tracker.levels, each.stored = levels(*stored.plant.section_by_code[code]), stored
+    return {code: known[pk] for code, pk in ids.items()}
+
+
+def _tracker(stored: StoredPlant, code: str, row: Forecaster | None, basis: Basis) -> Tracker:
+    conveyor, section = stored.plant.section_by_code[code]
+    sensor = stored.plant.sensor("deviation", code)
+    step_s = row.step_s if row else max(1, round(sensor.period_s if sensor else 1))
+    model, detector = untrained(math.ceil(section.horizon_s / step_s)), no_detector()
+    if row:
+        try:
+            loaded = from_bytes(bytes(row.stored))
+        except InputError as error:
+            logger.warning('%s is forecast as "same as now": %s', code, error)
+        else:
+            if row.basis == basis:
+                model, detector = loaded
+            elif loaded[0].horizon == model.horizon:
+                model = loaded[0].standing_down()
+    return Tracker(conveyor, section, levels(conveyor, section), model, detector, step_s, stored.section_ids[code])
+
+
+def _bring_drivers(stored: StoredPlant, trackers: list[Tracker], samples: list[Samples], now_s: float) -> None:
+    second = slot_of(now_s, 1)
+    if _memory.belts is None or _memory.belts[:2] != (stored, second):
+        _memory.belts = (stored, second, arrivals.live(stored, second))
+    if _memory.belts[2] is None:
+        return
+    recent, start_s = _memory.belts[2]
+    behind = []
+    for tracker, each in zip(trackers, samples, strict=True):
+        if tracker.is_driven and tracker.conveyor.code in recent.belts:
+            slot = slot_of(each.time_s[-1], tracker.step_s)
+            if tracker.needs_from_s(slot) >= start_s:
+                tracker.take(recent, start_s, slot)
+            else:
+                behind.append((tracker, slot))
+    if behind:
+        behind.sort(key=lambda pair: pair[0].last_slot)
+        conveyors = list(dict.fromkeys(tracker.conveyor.code for tracker, _ in behind))[:MOST_REFILLS]
+        behind = [(tracker, slot) for tracker, slot in behind if tracker.conveyor.code in conveyors]
+        start_s = min(tracker.needs_from_s(slot) for tracker, slot in behind)
+        history = arrivals.stored(stored, conveyors, start_s, second)
+        for tracker, slot in behind:
+            tracker.take(history, start_s, slot)

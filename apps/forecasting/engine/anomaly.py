@@ -8,8 +8,10 @@ from apps.common.engine.arrays import Bools, Floats
 from apps.forecasting.engine.series import hold
 
 SMOOTHING = 10  # rows of a table
+FEWEST_ROWS = 2 * SMOOTHING  # to train on
 RELEASE = 0.4  # of the threshold: an anomaly in a table lasts until its score falls below this
 SUPPORTS = 40  # of a section's SVM, padded so that sections stack
+SURE = 0.6  # of the half band
 MEAN_OF, CHANGE_OVER = 3, 5  # samples behind a section's two features
 FEATURE_PAST = MEAN_OF + CHANGE_OVER - 1
 
@@ -22,11 +24,6 @@ class Detector(NamedTuple):
     supports: Floats
     shares: Floats  # the dual coefficients, adding up to 1
     marks: Floats  # raw scores: typical, the SVM's own boundary, and unusual
-
-    @property
-    def boundary(self) -> Floats:
-        """The score beyond which the SVM itself calls a point abnormal."""
-        return _scaled(self, self.marks[:, 1:2])
 
 
 def no_detector() -> Detector:
@@ -44,6 +41,17 @@ def score(detector: Detector, points: Floats) -> Floats:
     nearest = nearness.max(axis=2, keepdims=True)
     total = np.matvec(np.exp((nearness - nearest).astype(np.float32)), detector.shares.astype(np.float32))
     return _scaled(detector, np.sum(scaled**2, axis=2) - nearest[..., 0] - np.log(total, dtype=float))
+
+
+def marks(detector: Detector, past: Floats, forecast: Floats) -> tuple[Bools, Bools]:
+    """For each section, whether its newest reading is unusual, and which points of its forecast are abnormal."""
+    scores = score(detector, section_features(np.concatenate([past[:, -FEATURE_PAST - 1 :], forecast], axis=1)))
+    return scores[:, 0] > 1, scores[:, 1:] > _scaled(detector, detector.marks[:, 1:2])
+
+
+def surely_beyond(mean: Floats, half_band: Floats, left_mm: Floats | float, right_mm: Floats | float) -> Bools:
+    """A forecast that only grazes a level is wrong as often as right, and must not raise an early warning."""
+    return (mean - SURE * half_band > right_mm) | (mean + SURE * half_band < -left_mm)
 
 
 def section_features(deviation: Floats) -> Floats:

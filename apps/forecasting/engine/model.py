@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from apps.common.engine.arrays import Floats, pack, unpack
+from apps.forecasting.engine.anomaly import Detector
 from apps.forecasting.engine.pattern import Pattern
 from apps.forecasting.engine.series import DRIVERS, LAG, LEAD, WINDOW
 
 FORMAT_VERSION = 1
 PERSISTENCE = "persistence"
 HYBRID = "arima-lstm"
+FEWEST_ROWS = 100  # to train on
+COVERAGE = 0.9  # of the band
 KNOTS = 9
 STEPS, PATCH, HIDDEN = 8, 4, 12  # an LSTM reads its STEPS × PATCH samples a patch at a time
 SEEN = STEPS * PATCH
@@ -39,6 +42,9 @@ class Weights(NamedTuple):
     still_band: Floats  # the same for "same as now"
 
 
+Arrays = TypeVar("Arrays", Weights, Detector)
+
+
 def blank_weights(horizon: int) -> Weights:
     """Weights that forecast "same as now"."""
     drivers = len(DRIVERS)
@@ -61,8 +67,8 @@ def blank_weights(horizon: int) -> Weights:
     )
 
 
-def stack(weights: Sequence[Weights]) -> Weights:
-    return Weights(*(np.concatenate(arrays) for arrays in zip(*weights, strict=True)))
+def stack(parts: Sequence[Arrays]) -> Arrays:
+    return type(parts[0])(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -79,14 +85,26 @@ class Model:
     def name(self) -> str:
         return HYBRID if self.weights.gain.any() else PERSISTENCE
 
-    def to_bytes(self) -> bytes:
-        pattern = {f"pattern.{k}": np.asarray(v) for k, v in self.pattern._asdict().items()} if self.pattern else {}
-        return pack(self.weights._asdict() | pattern, self.facts, version=FORMAT_VERSION)
+    def standing_down(self) -> "Model":
+        """ "Same as now", with the band that was measured for it."""
+        return Model(blank_weights(self.horizon)._replace(still_band=self.weights.still_band))
 
-    @classmethod
-    def from_bytes(cls, blob: bytes) -> "Model":
-        arrays, facts = unpack(blob, version=FORMAT_VERSION)
-        pattern = None
-        if "pattern.table" in arrays:
-            pattern = Pattern(arrays["pattern.table"], *(arrays[f"pattern.{k}"].item() for k in Pattern._fields[1:]))
-        return cls(Weights(*(arrays[name] for name in Weights._fields)), pattern, facts)
+
+def untrained(horizon: int) -> Model:
+    """ "Same as now", with no band."""
+    return Model(blank_weights(horizon)._replace(still_band=np.full((1, horizon), np.nan)))
+
+
+def to_bytes(model: Model, detector: Detector) -> bytes:
+    parts = {"weights": model.weights, "detector": detector, "pattern": model.pattern}
+    arrays = {f"{name}.{k}": np.asarray(v) for name, part in parts.items() if part for k, v in part._asdict().items()}
+    return pack(arrays, model.facts, version=FORMAT_VERSION)
+
+
+def from_bytes(blob: bytes) -> tuple[Model, Detector]:
+    arrays, facts = unpack(blob, version=FORMAT_VERSION)
+    pattern = None
+    if "pattern.table" in arrays:
+        pattern = Pattern(arrays["pattern.table"], *(arrays[f"pattern.{k}"].item() for k in Pattern._fields[1:]))
+    model = Model(Weights(*(arrays[f"weights.{k}"] for k in Weights._fields)), pattern, facts)
+    return model, Detector(*(arrays[f"detector.{k}"] for k in Detector._fields))

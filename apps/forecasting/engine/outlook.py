@@ -13,8 +13,9 @@ class Outlook:
     # The 90% band. NaN while there are too few readings to know it.
     lower_mm: Floats
     upper_mm: Floats
-    # Which forecast points the one-class SVM marks, and whether it marks the newest reading.
+    # The forecast points that the one-class SVM marks, and that lie clearly beyond a warning level.
     abnormal: Bools
+    # Whether the SVM marks the newest reading.
     unusual: bool = False
     # What drives the forecast, such as "load arrives in 40 s".
     reason: str = ""

@@ -47,7 +47,7 @@ class Series:
     @cached_property
     def pace(self) -> Floats:
         """Travel in each step."""
-        return np.nan_to_num(hold(self.drivers[1]), nan=self.rated_speed)
+        return pace_of(self.drivers[1], self.rated_speed)
 
     @cached_property
     def travel(self) -> Floats:
@@ -55,8 +55,7 @@ class Series:
 
     @cached_property
     def running(self) -> Floats:
-        """The values, without those of a stopped belt."""
-        return np.where(self.drivers[1] <= STOPPED_SHARE * self.rated_speed, np.nan, self.values)
+        return while_running(self.values, self.drivers[1], self.rated_speed)
 
     @cached_property
     def drivers(self) -> Floats:
@@ -71,6 +70,16 @@ class Windows(NamedTuple):
     values: Floats  # WINDOW past; NaN where missing or stopped
     pattern: Floats  # WINDOW past, then the horizon
     drivers: Floats  # for each driver: DRIVER_PAST past, then the horizon and LEAD
+
+
+def pace_of(speed: Floats, rated: Floats | float) -> Floats:
+    """An unknown speed is the last one seen, or else the rated one."""
+    held = hold(speed)
+    return np.where(np.isnan(held), rated, held)
+
+
+def while_running(values: Floats, speed: Floats, rated: Floats | float) -> Floats:
+    return np.where(speed <= STOPPED_SHARE * rated, np.nan, values)
 
 
 def hold(values: Floats) -> Floats:

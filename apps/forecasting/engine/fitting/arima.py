@@ -43,22 +43,25 @@ class Arima(NamedTuple):
         return np.concatenate([errors[-SEEN:], ahead]).T
 
 
-def candidates(rest: Floats, order: tuple[int, int, int] | None = None) -> list[Arima]:
-    """Fits to choose from, or the fit of one order. The random walk is always among them.
+def candidates(rest: Floats, horizon: int, order: tuple[int, int, int] | None = None) -> list[tuple[Arima, Floats]]:
+    """Fits to choose from, or the fit of one order, with their matrices. The random walk is always among them.
 
     `d` is 1 unless the augmented Dickey–Fuller test finds the series stationary. Noise on a slow drift passes that test
     too, so then both are offered.
     """
-    found = [Arima(np.zeros(0), 1, np.zeros(0))]
+    walk = Arima(np.zeros(0), 1, np.zeros(0))
+    found = [(walk, walk.matrix(horizon))]
     with warnings.catch_warnings(action="ignore"):
         differences = (order[1],) if order else (0, 1) if _is_stationary(rest) else (1,)
         fits = (_arma if order[2] else _long_ar,) if order else (_long_ar, _arma)
         for d, fit in product(differences, fits):
             series = np.diff(rest) if d else rest - np.nanmean(rest)
             series = series[~np.isnan(series)]
-            if len(series) >= FEWEST_ROWS and series.std() > 0:
-                with suppress(np.linalg.LinAlgError):
-                    found.append(fit(series / series.std(), d))
+            if len(series) >= FEWEST_ROWS and series.any():
+                # A series without noise can put a root on the unit circle.
+                with suppress(np.linalg.LinAlgError, ValueError):
+                    arima = fit(series / np.sqrt(np.mean(series**2)), d)
+                    found.append((arima, arima.matrix(horizon)))
     return found
 
 

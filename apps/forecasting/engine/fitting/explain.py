@@ -10,7 +10,7 @@ from apps.forecasting.engine.fitting.response import Response
 from apps.forecasting.engine.fitting.revolution import find_period, fit_table, refine_period
 from apps.forecasting.engine.model import Weights
 from apps.forecasting.engine.pattern import BINS, MOST_MEMORY, Pattern, trace
-from apps.forecasting.engine.series import Series
+from apps.forecasting.engine.series import Series, hold
 
 ROUNDS = 4
 LOCK_TURNS = 6
@@ -22,20 +22,22 @@ class Explanation(NamedTuple):
     weights: Weights
     pattern: Pattern | None
     rest: Floats
+    moves: Floats  # added to the rest, to undo known shifts
 
 
 def explain(series: Series, weights: Weights, *, with_pattern: bool) -> Explanation:
     values = series.running
+    moves = _moves(values, series.breaks)
     usable = ~np.isnan(np.diff(values))
     usable[[row - 1 for row in series.breaks if 0 < row < len(series)]] = False
     if usable.sum() < FEWEST_PAIRS:
-        return Explanation(weights, None, values)
+        return Explanation(weights, None, values, moves)
     pace = float(np.median(series.pace[1:][usable]))
     travel = series.travel - series.travel[len(series) // 2]
     responses = [Response(series.drivers[0], bends=True), Response(series.drivers[1], bends=False)]
     period, table, repeating = None, np.zeros(BINS), np.zeros(len(series))
 
-    rest = _levelled(values, series.breaks)
+    rest = values + moves
     for turn in range(ROUNDS):
         noise = Noise.of(rest, usable)
         for response in responses:
@@ -54,7 +56,8 @@ def explain(series: Series, weights: Weights, *, with_pattern: bool) -> Explanat
             repeating = trace(table, travel / period)
             rest = target - repeating
             noise = Noise.of(rest, usable)
-        rest = _levelled(rest, series.breaks)
+        further = _moves(rest, series.breaks)
+        rest, moves = rest + further, moves + further
 
     pattern = None
     if period and table.any():
@@ -65,13 +68,11 @@ def explain(series: Series, weights: Weights, *, with_pattern: bool) -> Explanat
         curves=np.array([[response.curve for response in responses]]),
         kernels=np.array([[response.kernel for response in responses]]),
     )
-    return Explanation(weights, pattern, rest)
+    return Explanation(weights, pattern, rest, moves)
 
 
-def _levelled(rest: Floats, breaks: tuple[int, ...]) -> Floats:
-    """Move each stretch between known shifts to the level of the last, so that older history still teaches."""
-    stretches = [part for part in np.split(rest.copy(), sorted(breaks)) if len(part)]
-    seen = [part for part in stretches if not np.isnan(part).all()]
-    for part in seen[:-1]:
-        part += np.nanmean(seen[-1]) - np.nanmean(part)
-    return np.concatenate(stretches)
+def _moves(rest: Floats, breaks: tuple[int, ...]) -> Floats:
+    """For each row, what brings its stretch between known shifts to the level of the last."""
+    stretches = np.split(rest, sorted(breaks))
+    levels = hold(np.array([np.nan if np.isnan(part).all() else np.nanmean(part) for part in stretches]))
+    return np.repeat(np.nan_to_num(levels[-1] - levels), [len(part) for part in stretches])

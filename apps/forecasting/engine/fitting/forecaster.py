@@ -8,29 +8,23 @@ import numpy as np
 
 from apps.common.engine.arrays import Floats, Ints
 from apps.forecasting.engine.backtest import backtest, errors_of, rmse
+from apps.forecasting.engine.contest import Trained
 from apps.forecasting.engine.fitting.arima import Arima, candidates
 from apps.forecasting.engine.fitting.explain import explain
 from apps.forecasting.engine.fitting.hybrid import Rest, share_of_first
 from apps.forecasting.engine.fitting.revolution import is_loop
-from apps.forecasting.engine.model import Model, blank_weights
+from apps.forecasting.engine.model import COVERAGE, FEWEST_ROWS, Model, blank_weights
 from apps.forecasting.engine.series import DRIVERS, Series, around, thinned
 
-FEWEST_ROWS = 100
 MOST_ROWS = 30_000  # the latest are used
 HELD_OUT_SHARE = 0.2
 MOST_ORIGINS = 500
 PATTERN_GAIN = 0.03  # the least share of the error that a found period must remove
-COVERAGE = 0.9
+SETTLING = 30  # rows after a known shift, while the belt moves to its new place
 STAGES = 5
 USUAL_BLEND, ITS_WEIGHT = 1 / 3, 8  # the blend before any evidence, worth this many horizons of it
 BLOCKS = 5
 WILD = 10  # ranges of the central 96% beyond which a value is a fault code, not a measurement
-
-
-class Trained(NamedTuple):
-    model: Model
-    origins: Ints  # held out
-    errors: Floats  # at those origins, before the model had seen them
 
 
 class _Linear(NamedTuple):
@@ -51,13 +45,18 @@ def train(
     clock: Callable[[], float] = lambda: 0,
 ) -> Trained:
     """`unseen_load_cost` is the deviation that each kg/m beyond the loads in `series` might bring."""
-    series = _tamed(series.part(max(0, len(series) - MOST_ROWS), len(series)))
+    series = _levelled(_tamed(series.part(max(0, len(series) - MOST_ROWS), len(series))))
     known = np.flatnonzero(~np.isnan(series.running))
     still = _still_model(series, known, horizon)
     split = int(known[int(len(known) * (1 - HELD_OUT_SHARE))]) if len(known) else 0
     earlier = series.part(0, split)
-    if len(known) < FEWEST_ROWS or np.ptp(series.running[known[known < split]]) == 0:
-        return Trained(still, known[:0], np.zeros((0, horizon)))
+    parts = (known[known < split], known[known >= split])
+    if (
+        len(known) < FEWEST_ROWS
+        or not np.ptp(series.running[parts[0]])
+        or max(np.diff(p).min() for p in parts) > horizon
+    ):
+        return Trained(still, series, known[:0], np.zeros((0, horizon)))
     origins = thinned(known[known >= split - 1][:-1], MOST_ORIGINS)
     times = [clock()]
 
@@ -104,6 +103,7 @@ def train(
         "order": linear.arima.order,
         "blend": blend,
         "gain": gain,
+        "last_step_rmse": rmse((same if model is still else errors)[:, -1]),
         "drivers": [name for name, kernel in zip(DRIVERS, model.weights.kernels[0], strict=True) if kernel.any()],
         "comparison": {
             "same": _scores(same, 0),
@@ -112,7 +112,7 @@ def train(
             "hybrid": _scores(errors, spent.sum()),
         },
     }
-    return Trained(replace(model, facts=facts), origins, same if model is still else errors)
+    return Trained(replace(model, facts=facts), series, origins, same if model is still else errors)
 
 
 def _tamed(series: Series) -> Series:
@@ -122,6 +122,17 @@ def _tamed(series: Series) -> Series:
     low, high = np.nanquantile(values, [0.02, 0.98])
     wild = (high > low) & (np.abs(values - np.clip(values, low, high)) > WILD * (high - low))
     return replace(series, values=np.where(wild, np.nan, values))
+
+
+def _levelled(series: Series) -> Series:
+    """Move what came before each known shift to the level after the last, so that older history still teaches."""
+    if not series.breaks:
+        return series
+    values = series.values.copy()
+    for row in series.breaks:
+        values[row : row + SETTLING] = np.nan
+    moves = explain(replace(series, values=values), blank_weights(1), with_pattern=True).moves
+    return replace(series, values=values + moves, breaks=())
 
 
 def _choose_linear(earlier: Series, series: Series, origins: Ints, horizon: int) -> _Linear:
@@ -140,10 +151,10 @@ def _choose_linear(earlier: Series, series: Series, origins: Ints, horizon: int)
 
 
 def _fit_linear(series: Series, horizon: int, with_pattern: bool, order: tuple[int, int, int] | None = None) -> _Linear:
-    weights, pattern, values = explain(series, blank_weights(horizon), with_pattern=with_pattern)
+    weights, pattern, values, _ = explain(series, blank_weights(horizon), with_pattern=with_pattern)
     rest = Rest(values, horizon)
-    options = candidates(rest.values, order)
-    fitted = [rest.with_arima(weights, arima) for arima in options]
+    options, matrices = zip(*candidates(rest.values, horizon, order), strict=True)
+    fitted = [rest.with_arima(weights, matrix) for matrix in matrices]
     # Akaike's price for each parameter, on errors over the whole horizon instead of one step.
     costs = [
         _typical(rest.arima_errors(weights)) * (1 + 2 * (sum(arima.order) + 3 * (1 - arima.d)) / len(values))
@@ -162,6 +173,10 @@ def _typical(errors: Floats) -> float:
 def _still_model(series: Series, known: Ints, horizon: int) -> Model:
     origins = thinned(known[:-1], 4 * MOST_ORIGINS)
     changes = around(series.running, origins, 1, horizon) - series.running[origins, None]
+    if np.isnan(changes).all() and len(origins):  # no two readings lie within one horizon
+        changes = np.repeat(
+            np.diff(series.running[known])[thinned(np.arange(len(known) - 1), len(origins)), None], horizon, 1
+        )
     band = _band(changes[origins >= np.quantile(origins, 0.5)] if len(origins) else changes, changes, len(known))
     return Model(blank_weights(horizon)._replace(still_band=band[None]), facts={"rows": len(known)})
 
@@ -187,4 +202,4 @@ def _quantiles(errors: Floats) -> Floats:
 
 def _scores(errors: Floats, seconds: float) -> dict[str, Any]:
     known = np.abs(errors[~np.isnan(errors)])
-    return {"rmse": rmse(errors), "mae": float(known.mean()), "seconds": float(seconds)}
+    return {"rmse": rmse(errors), "mae": float(known.sum() / max(len(known), 1)), "seconds": float(seconds)}

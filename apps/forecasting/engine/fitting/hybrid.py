@@ -7,7 +7,6 @@ import numpy as np
 from apps.common.engine.arrays import Floats
 from apps.forecasting.engine.backtest import rmse
 from apps.forecasting.engine.fitting import lstm
-from apps.forecasting.engine.fitting.arima import Arima
 from apps.forecasting.engine.model import RECENT, SEEN, Weights
 from apps.forecasting.engine.predict import despike, read, unrest
 from apps.forecasting.engine.series import WINDOW, around, filled, thinned
@@ -30,13 +29,13 @@ class Rest:
         self.windows = filled(around(self.values, self.origins, 1 - WINDOW, 0))
         self.truth = around(self.values, self.origins, 1, horizon)
 
-    def with_arima(self, weights: Weights, arima: Arima) -> Weights:
+    def with_arima(self, weights: Weights, matrix: Floats) -> Weights:
         levels = self.windows[:, -RECENT:].mean(axis=1)
         mean = float(np.nanmean(self.values))
         weights = weights._replace(
             level=np.array([[min(levels.min(), mean), mean, max(levels.max(), mean)]]),
             spike=np.array([[self.spike]]),
-            arima=arima.matrix(self.truth.shape[1])[None].astype(np.float32),
+            arima=np.ascontiguousarray(matrix[None], np.float32),
         )
         calm = CALM_MARGIN * np.quantile(unrest(read(weights, self.windows).errors), 0.95)
         return weights._replace(calm=np.array([[max(calm, 1e-9)]]))

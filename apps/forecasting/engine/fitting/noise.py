@@ -28,8 +28,8 @@ class Noise:
         size = np.abs(news - np.median(news))
         scale = max(float(np.quantile(size, 0.9)) / 1.645, float(size.mean()) / 10, 1e-9)
         weights = np.zeros(len(usable))
-        weights[usable] = np.sqrt(np.minimum(1, HUBER * scale / np.maximum(size, 1e-300)))
-        return cls(carry, weights, max(float(np.sqrt(np.mean((size * weights[usable]) ** 2))), 1e-9))
+        weights[usable] = np.sqrt(HUBER * scale / np.maximum(size, HUBER * scale))
+        return cls(carry, weights, max(float(np.sqrt(np.mean(np.minimum(size, HUBER * scale) ** 2))), 1e-9))
 
     @property
     def count(self) -> float:

@@ -13,6 +13,7 @@ from apps.forecasting.engine.pattern import BINS, fold, trace
 FEWEST_TURNS = 2
 SHORTEST_STEPS = 3
 LOOP_TOLERANCE = 0.06  # of a configured loop length, which also has to absorb the speed sensor's bias
+FADING = 3  # the power by which harmonics past the sampling limit are expected to fall
 SEARCH_HARMONICS = 160
 FINE, PADDING = 3, 8  # of the grid on which uneven travel is transformed
 LEAST_SCORE, LEAST_SCORE_AT_LOOP = 12, 3  # log-likelihood gains
@@ -59,7 +60,9 @@ def find_period(rest: Floats, travel: Floats, pace: float, noise: Noise, loop: f
         loop_score, period = best_near(np.append(near[::PADDING][:64], pace * per_step / loop))
         if loop_score > max(LEAST_SCORE_AT_LOOP, (free_score - LEAST_SCORE) / 2):
             return period
-    return free / _repeats(pace * per_step / free, power, noise.carry) if free_score > LEAST_SCORE else None
+    return (
+        free / _repeats(pace * per_step / free, power * (ratio > 4), noise.carry) if free_score > LEAST_SCORE else None
+    )
 
 
 def is_loop(period: float, loop: float | None) -> bool:
@@ -74,7 +77,7 @@ def _repeats(rate: float, power: Floats, carry: float) -> int:
     lines = np.arange(1, SEARCH_HARMONICS + 1) * rate
     lines = lines[lines < len(power) - 1]
     plain = power[np.rint(lines).astype(int)] / _passed(carry, lines / len(power) / 2)
-    return next((n for n in range(6, 1, -1) if plain[n - 1 :: n].sum() > 0.9 * plain.sum()), 1)
+    return next((n for n in range(6, 1, -1) if plain[n - 1 :: n].sum() > 0.8 * plain.sum()), 1)
 
 
 def _passed(carry: float, cycles_per_step: Floats) -> Floats:
@@ -86,7 +89,7 @@ def fit_table(target: Floats, turns: Floats, stride: float, noise: Noise, table:
     """Improve the table by least squares, shrinking each harmonic by how far it stands above the noise beside it.
 
     `stride` is the usual share of a revolution in one step. Revolutions are sampled at different places, so harmonics
-    above the sampling limit can be told too, once those below it are out of the way.
+    above the sampling limit can be told too.
     """
     harmonic = np.arange(BINS // 2 + 1)
     limit = int(0.5 / stride)
@@ -95,20 +98,20 @@ def fit_table(target: Floats, turns: Floats, stride: float, noise: Noise, table:
     def gather(news: Floats, at: Floats) -> np.ndarray:
         return fft.rfft(fold(at, noise.spread(news)))
 
-    left = noise.whiten(target - trace(table, turns))
-    power = np.abs(fft.rfft(table) + gather(left, turns) / evidence) ** 2
+    resolved = fft.rfft(table) * (harmonic <= limit)
+    left = noise.whiten(target - trace(fft.irfft(resolved), turns))
+    power = np.abs(resolved + gather(left, turns) / evidence) ** 2
     # Halfway between two harmonics there is only noise.
     between = np.abs(gather(left, turns / 2)[1::2]) ** 2
     beside = _smooth(np.interp(harmonic, np.arange(len(between)) + 0.5, between) / evidence, 6) / evidence
     beside = np.maximum(beside, 1e-12 * power.max() + 1e-300)
     envelope = _smooth(power / beside, 2) - 1 - 1.5 / np.sqrt(1 + harmonic / 2 + 4)
     signal = np.maximum(np.maximum(envelope, power / beside - 4), 0)
-    if table.any():
-        upper = slice(max(1, min(limit, BINS // 2) // 2), limit + 1)
-        ceiling = 3 * np.mean((signal * beside)[upper]) * (limit / np.maximum(harmonic, 1))
-        signal = np.where(harmonic > limit, np.minimum(signal, ceiling / beside), signal) * (harmonic <= 4 * limit)
-    else:
-        signal *= harmonic <= limit
+    if limit < harmonic[-1]:
+        # Past the limit a harmonic cannot be measured alone, so it is expected to fade from those just below.
+        upper = slice(max(1, limit // 2), limit + 1)
+        level = 2 * np.median((signal * beside * harmonic**FADING)[upper])
+        signal[limit + 1 :] = level / (beside * np.maximum(harmonic, 1) ** FADING)[limit + 1 :]
     signal[[0, -1]] = 0
 
     # In units where each harmonic's prior is 1, conjugate gradients need a few rounds.

@@ -5,6 +5,7 @@ from sklearn.svm import OneClassSVM
 
 from apps.common.engine.arrays import Floats
 from apps.forecasting.engine.anomaly import (
+    FEWEST_ROWS,
     SMOOTHING,
     SUPPORTS,
     Detector,
@@ -15,7 +16,6 @@ from apps.forecasting.engine.anomaly import (
 )
 from apps.forecasting.engine.series import thinned
 
-FEWEST_ROWS = 3 * SMOOTHING
 TABLE_ROWS, SECTION_ROWS = 2000, 500  # that the SVM is given; the threshold comes from all
 # Thresholds, in multiples of the way from the median training score to the 99th percentile.
 TABLE_MARGIN, SECTION_MARGIN = 4.25, 2
@@ -27,14 +27,20 @@ CHUNK = 4096
 
 def table_scores(table: Floats, train_rows: int) -> Floats:
     """Score every row by an SVM fitted to the first rows. Every column needs a value among them."""
+    points, spread = table_points(table, train_rows)
+    detector = fit(
+        points[SMOOTHING - 1 : train_rows], spread, width=0.1, nu=0.1, margin=TABLE_MARGIN, most_rows=TABLE_ROWS
+    )
+    return _scores(detector, points)
+
+
+def table_points(table: Floats, train_rows: int) -> tuple[Floats, Floats]:
+    """The smoothed rows, and how far each column may normally stray."""
     usual = np.nanmean(table[:train_rows], axis=0)
     points = table_features(table, usual)
-    training = points[SMOOTHING - 1 : train_rows]
     raw = np.where(np.isnan(table[:train_rows]), usual, table[:train_rows])
-    least = np.maximum(np.abs(usual) * 1e-6, 1e-12)
-    spread = np.maximum(training.std(axis=0) * _drift_factors(raw), least)
-    detector = fit(training, spread, width=0.1, nu=0.1, margin=TABLE_MARGIN, most_rows=TABLE_ROWS)
-    return _scores(detector, points)
+    spread = points[SMOOTHING - 1 : train_rows].std(axis=0) * _drift_factors(raw)
+    return points, np.maximum(spread, np.maximum(np.abs(usual) * 1e-6, 1e-12))
 
 
 def fit_section(deviation_mm: Floats, left_mm: float, right_mm: float) -> Detector:

@@ -1,0 +1,112 @@
+"""What the live forecast remembers of one section. All of it can be rebuilt from stored readings."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats
+from apps.flow.engine.arrivals import Arrivals
+from apps.forecasting.engine.anomaly import Detector
+from apps.forecasting.engine.backtest import locked_table
+from apps.forecasting.engine.grid import gridded
+from apps.forecasting.engine.inputs import SLOWEST_DRIVEN_S, plausible_load
+from apps.forecasting.engine.model import Model
+from apps.forecasting.engine.pattern import RELOCK
+from apps.forecasting.engine.series import DRIVER_PAST, LEAD, WINDOW, Series
+from apps.plant.engine.description import Conveyor, Section
+from apps.plant.engine.levels import Levels
+from apps.telemetry.engine.samples import Samples
+
+
+@dataclass(eq=False)
+class Tracker:
+    conveyor: Conveyor
+    section: Section
+    levels: Levels
+    model: Model
+    detector: Detector
+    step_s: int
+    stagger: int = 0  # spreads the sections' searches for their phase over time
+
+    # Load and speed for each slot up to `last_slot`, and the load that was then to come.
+    last_slot: int = 0
+    drivers: Floats = field(default_factory=lambda: np.empty((2, 0)))
+    load_ahead: Floats | None = None
+    locked: tuple[int, Floats] | None = None
+    # By the slot that they are for: the last step's forecast, its half band, and "same as now".
+    pending: dict[int, tuple[float, float, float]] = field(default_factory=dict)
+    # Since they were last collected: each such forecast's error, its half band, and the error of "same as now".
+    scored: list[tuple[float, float, float]] = field(default_factory=list)
+    unusual_s: list[float] = field(default_factory=list)
+
+    @cached_property
+    def uses_load(self) -> bool:
+        return bool(self.model.weights.kernels[0, 0].any())
+
+    @cached_property
+    def memory(self) -> int:
+        """Slots of the section's own readings that the forecast needs."""
+        return self.model.pattern.memory + RELOCK if self.model.pattern else WINDOW
+
+    @cached_property
+    def driver_memory(self) -> int:
+        return max(self.memory, DRIVER_PAST) if self.model.pattern or self.model.weights.kernels.any() else 1
+
+    @property
+    def is_driven(self) -> bool:
+        return self.step_s <= SLOWEST_DRIVEN_S
+
+    def needs_from_s(self, slot: int) -> int:
+        """The first second of load and speed that a forecast from this slot still lacks."""
+        return min(max(self.last_slot + 1, slot - self.driver_memory + 1), slot) * self.step_s
+
+    def take(self, arrivals: Arrivals, start_s: int, slot: int) -> None:
+        """Bring load and speed up to this slot. `arrivals` has a row a second from `start_s`; overlap is mended."""
+        code, position_m, step_s = self.conveyor.code, self.section.position_m, self.step_s
+        belt = arrivals.belts[code]
+        first = -(-start_s // step_s)
+        # A sensor's clock may run a little ahead of ours.
+        rows = np.minimum(
+            np.arange(first * step_s - start_s, slot * step_s - start_s + 1, step_s), len(belt.time_s) - 1
+        )
+        held = self.drivers.shape[1]
+        older = held - (self.last_slot - first + 1)
+        kept = self.drivers[:, : older if 0 < older <= held else 0]
+        load = plausible_load(self.conveyor, arrivals.load_kg_m(code, position_m)[rows])
+        drivers = np.concatenate([kept, (load, belt.speed_mps[rows] * step_s)], axis=1)
+        self.drivers, self.last_slot = drivers[:, -max(self.driver_memory, DRIVER_PAST) :], slot
+        if self.uses_load:
+            ahead_s = np.arange(step_s, (self.model.horizon + LEAD + 1) * step_s, step_s)
+            self.load_ahead = plausible_load(
+                self.conveyor, arrivals.ahead_kg_m(code, position_m, rows[-1:], ahead_s)[0]
+            )
+
+    def write_drivers(self, into: Floats, slot: int) -> None:
+        """Fill the end of `into` with what is known up to this slot, which is nothing if `take` has not reached it."""
+        if self.last_slot == slot and (count := min(into.shape[1], self.drivers.shape[1])):
+            into[:, -count:] = self.drivers[:, -count:]
+
+    def lock(self, samples: Samples, slot: int) -> tuple[int, Floats]:
+        """The latest slot at which the phase was due, and the pattern's table with its start at that slot."""
+        due = slot - (slot + self.stagger) % RELOCK
+        if self.locked is None or self.locked[0] != due:
+            assert self.model.pattern
+            memory = self.model.pattern.memory
+            drivers = np.full((2, memory + slot - due), np.nan)
+            self.write_drivers(drivers, slot)
+            values = gridded([samples], np.array([due]), self.step_s, memory)[0]
+            past = Series(values, drivers[1, :memory], drivers[0, :memory], rated_speed=self.rated_speed)
+            self.locked = due, locked_table(self.model, past.running, past.drivers, past.travel - past.travel[-1])
+        return self.locked
+
+    @property
+    def rated_speed(self) -> float:
+        return self.conveyor.speed_mps * self.step_s
+
+    def settle(self, slot: int, values: Floats) -> None:
+        """Score the forecasts for slots that are now complete. `values` is the window that ends with this slot."""
+        while self.pending and (due := next(iter(self.pending))) < slot:
+            forecast, half_band, same = self.pending.pop(due)
+            if slot - due < WINDOW and (truth := float(values[due - slot - 1])) == truth:
+                self.scored.append((truth - forecast, half_band, truth - same))

@@ -1,0 +1,76 @@
+"""Series from a table file, for the commands that need no site."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from apps.common.engine.arrays import Floats
+from apps.common.engine.errors import InputError
+from apps.flow.engine.arrivals import Arrivals
+from apps.flow.engine.network import Network
+from apps.forecasting.engine.inputs import section_series, unseen_load_cost
+from apps.forecasting.engine.series import Series, hold
+from apps.plant.engine.description import Plant, Sensor
+from apps.telemetry.engine.table import Choices, NameIndex, Table, read_table
+
+LARGEST = 1e15
+SPACING_ROWS = 80  # the first rows give the spacing, so that later rows cannot change an earlier forecast
+
+
+def open_table(path: Path, options: Mapping[str, Any], *, timed: bool = False) -> Table:
+    return read_table(path, timed=timed, **{choice.name: options[choice.name] for choice in fields(Choices)})
+
+
+def column(table: Table, name: str) -> Floats:
+    values = table.column(name)
+    if len(huge := np.flatnonzero(np.abs(values) > LARGEST)):
+        place = f"{table.source}: line {table.lines[huge[0]]}"
+        raise InputError(f"{place}: {name} is {values[huge[0]]:g}, beyond ±{LARGEST:g}; leave it blank if unknown")
+    return values
+
+
+def plant_series(
+    path: Path, name: str, plant: Plant, options: Mapping[str, Any], note: Callable[[str], None]
+) -> tuple[Series, float]:
+    """The column with its belt's speed and load, and what each kg/m of an unseen load might do to it."""
+    try:
+        table, untimed = open_table(path, options, timed=True), None
+    except InputError as error:
+        table, untimed = open_table(path, options), error
+    values = column(table, name)
+    sensors = {sensor.code: sensor for sensor in plant.sensors if sensor.section}
+    found = NameIndex(sensors).matches(name)
+    if not found:
+        note(f"{name} is not a deviation sensor of this plant, so it is forecast from its own past alone")
+        return Series(values), 0
+    sensor = sensors[found[0]]
+    conveyor, section = plant.section_by_code[sensor.section or ""]
+    step_s = sensor.period_s if untimed else _spacing_s(table, sensor)
+    if untimed:
+        note(f"{untimed}. Rows are taken to be {step_s:g} s apart, the sensor's period")
+
+    network = Network.of(plant).upstream([conveyor.code])
+    speeds, feeds, absent = {}, {}, []
+    for code, belt in network.conveyors.items():
+        speeds[code] = np.full(len(table), belt.speed_mps)
+        for kind, signals in (("speed", speeds), ("feed", feeds)):
+            if (source := plant.sensor(kind, code)) and source.code in table:
+                signals[code] = hold(column(table, source.code))
+            elif source:
+                absent.append(source.code)
+    if absent:
+        note(f"No column for {', '.join(absent[:20])}: a missing speed is the rated one, and a missing feed is unknown")
+    arrivals = Arrivals.of(network, speeds, feeds, rows=len(table), step_s=step_s)
+    series = section_series(conveyor, section, values, arrivals, np.arange(len(table)), step_s)
+    return series, unseen_load_cost(conveyor)
+
+
+def _spacing_s(table: Table, sensor: Sensor) -> float:
+    """The mean of the usual steps, since timestamps rounded to the second make the median of a fast series zero."""
+    steps = np.abs(np.diff(table.seconds[:SPACING_ROWS]))
+    if not steps.any():
+        return sensor.period_s
+    return float(np.mean(steps[steps <= 1.5 * np.median(steps[steps > 0])]))

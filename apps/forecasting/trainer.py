@@ -1,0 +1,116 @@
+"""The job that trains a section's forecaster and SVM. Only the training worker imports it."""
+
+import math
+import time
+import uuid
+from typing import Any
+
+import numpy as np
+
+from apps.common.engine.errors import InputError
+from apps.flow import arrivals
+from apps.forecasting.basis import Basis, bases, shift_times_s
+from apps.forecasting.engine.contest import contest
+from apps.forecasting.engine.fitting.forecaster import train
+from apps.forecasting.engine.fitting.svm import fit_section
+from apps.forecasting.engine.grid import gridded, slot_of, step_for
+from apps.forecasting.engine.inputs import SLOWEST_DRIVEN_S, section_series, unseen_load_cost
+from apps.forecasting.engine.model import PERSISTENCE, Model, from_bytes, to_bytes
+from apps.forecasting.engine.series import Series
+from apps.forecasting.models import Forecaster
+from apps.forecasting.training import ERROR_GROWN, FEWEST_READINGS, span_s
+from apps.jobs.running import Progress
+from apps.plant.current import StoredPlant, current_plant
+from apps.plant.engine.levels import levels
+from apps.telemetry import readings
+from apps.telemetry.engine.samples import Samples
+
+RECENT_SHARE = 0.25  # of the usual span: when the error has grown, the belt is no longer what it was hours ago
+
+
+def train_section(progress: Progress, section_id: int, reason: str) -> dict[str, Any]:
+    stored = current_plant()
+    code = next((code for code, pk in stored.section_ids.items() if pk == section_id), "")
+    basis = bases(stored).get(code)
+    sensor = stored.plant.sensor("deviation", code)
+    if basis is None or sensor is None:
+        raise InputError("The section or its deviation sensor no longer exists.")
+    progress(0.05, "Reading the history")
+    shifts_s = shift_times_s(section_id, basis)
+    samples, step_s = _history(basis["sensor"], sensor.period_s, RECENT_SHARE if reason == ERROR_GROWN else 1)
+    if (count := len(samples.after(max(shifts_s, default=0)))) < FEWEST_READINGS:
+        since = " since the last adjustment or calibration" if shifts_s else ""
+        raise InputError(f"{code} has {count} readings{since}, and training needs {FEWEST_READINGS}.")
+    conveyor, section = stored.plant.section_by_code[code]
+    series = _series(stored, code, samples, step_s, shifts_s)
+
+    trained = train(
+        series,
+        math.ceil(section.horizon_s / step_s),
+        unseen_load_cost=unseen_load_cost(conveyor),
+        progress=lambda share: progress(0.1 + 0.85 * share, "Fitting and backtesting"),
+        clock=time.process_time,
+    )
+    warn = levels(conveyor, section)
+    detector = fit_section(trained.series.running, warn.warning_left_mm, warn.warning_right_mm)
+    until_s, model = float(samples.time_s[-1]), trained.model
+    row = Forecaster.objects.filter(pk=section_id).first() or Forecaster(pk=section_id)
+    message = _described(model)
+    if old := _in_service(row, basis, step_s):
+        verdict = contest(trained, old, round((until_s - row.trained_until_s) / step_s))
+        model = verdict.model
+        if not verdict.replaced:
+            scores = f": {verdict.old_rmse:.2f} mm against {verdict.new_rmse:.2f} mm" if verdict.old_rmse >= 0 else ""
+            message = f"The model in service stays, since the new one did not backtest better{scores}."
+    if model is trained.model:
+        row.trained_s, row.trained_until_s = time.time(), until_s
+        row.expected_rmse_mm = model.facts.get("last_step_rmse")
+    row.stored, row.token, row.name = to_bytes(model, detector), uuid.uuid4(), model.name
+    row.step_s, row.basis, row.tried_s, row.tried_until_s = step_s, basis, time.time(), until_s
+    row.rows = np.count_nonzero(~np.isnan(series.running[max(series.breaks, default=0) :]))
+    progress(1, "Saving")
+    row.save()
+    return {"message": message, "reason": reason, "model": model.name}
+
+
+def _history(sensor_id: int, period_s: float, share: float) -> tuple[Samples, int]:
+    """The readings to train on, and the step that they really have, which need not be the configured one."""
+    head = readings.newest([sensor_id]).get(sensor_id)
+    if head is None:
+        return Samples(), 1
+    samples = readings.between([sensor_id], head.time_s - span_s(period_s), head.time_s + 1e-3)[sensor_id]
+    step_s = step_for(samples.time_s)
+    recent = samples.after(head.time_s - share * span_s(step_s))
+    return recent if len(recent) >= FEWEST_READINGS else samples.after(head.time_s - 2 * span_s(step_s)), step_s
+
+
+def _series(stored: StoredPlant, code: str, samples: Samples, step_s: int, shifts_s: list[float]) -> Series:
+    conveyor, section = stored.plant.section_by_code[code]
+    first, last = (slot_of(samples.time_s[at], step_s) for at in (0, -1))
+    values = gridded([samples], np.array([last]), step_s, last - first + 1)[0]
+    breaks = tuple(row for shift_s in shifts_s if 0 < (row := slot_of(shift_s, step_s) - first) < len(values))
+    if step_s > SLOWEST_DRIVEN_S:
+        rated = conveyor.speed_mps * step_s
+        return Series(values, rated_speed=rated, loop_m=conveyor.loop_length_m, breaks=breaks)
+    belts = arrivals.stored(stored, [conveyor.code], first * step_s, last * step_s)
+    return section_series(conveyor, section, values, belts, np.arange(len(values)) * step_s, step_s, breaks)
+
+
+def _in_service(row: Forecaster, basis: Basis, step_s: int) -> Model | None:
+    """The model to beat. "Same as now" is none, since training has already measured the new model against it."""
+    if row.basis != basis or row.step_s != step_s or row.name == PERSISTENCE:
+        return None
+    try:
+        return from_bytes(bytes(row.stored))[0]
+    except InputError:
+        return None
+
+
+def _described(model: Model) -> str:
+    scores = model.facts.get("comparison")
+    if not scores:
+        return 'The readings hardly vary, or the belt stood, so the forecast is "same as now".'
+    hybrid, same = scores["hybrid"]["rmse"], scores["same"]["rmse"]
+    if model.name == PERSISTENCE:
+        return f'No model beat "same as now" ({same:.2f} mm), so that is the forecast.'
+    return f'A new model is in service: {hybrid:.2f} mm against {same:.2f} mm for "same as now".'

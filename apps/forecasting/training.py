@@ -1,0 +1,159 @@
+"""When a section's model is due for training. Monitoring asks, and starts it."""
+
+import math
+import time
+from typing import NamedTuple
+
+from django.db import connection
+from django.db.models import F
+
+from apps.common.sql import array_literal
+from apps.common.times import at
+from apps.forecasting import record
+from apps.forecasting.basis import bases, change, last_shift_s
+from apps.forecasting.engine.model import FEWEST_ROWS
+from apps.forecasting.engine.record import Record
+from apps.forecasting.models import Forecaster, Spell
+from apps.jobs.models import Job
+from apps.jobs.running import start_job
+from apps.plant.current import StoredPlant, current_plant
+from apps.plant.models import Section
+from apps.telemetry.readings import Newest, newest
+
+FEWEST_READINGS = 300
+MOST_STEPS = 14_400
+LONGEST_SPAN_S = 90 * 86_400
+GROWTH = 2  # train again once this many times the last attempt's rows have been added
+JUDGED_S = 900  # of live record, and the least time between two attempts for its sake
+FEWEST_JUDGED = 60
+ERROR_GROWTH = 1.5
+WORSE_THAN_SAME = 1.05
+NEGLIGIBLE_MM = 0.2
+RETRY_S = 600  # after a failure
+KEY = "train:"
+
+ENOUGH_DATA = "There are enough readings"
+MORE_DATA = "There are many new readings"
+ERROR_GROWN = "The live error has grown"
+
+_COUNT = """
+    SELECT wanted.id, count(time), count(DISTINCT date_trunc('second', time))
+    FROM unnest(%s::int[], %s::float8[]) AS wanted (id, after_s)
+    LEFT JOIN LATERAL (
+        SELECT time FROM telemetry_reading WHERE sensor_id = wanted.id AND time > to_timestamp(wanted.after_s)
+        ORDER BY time DESC LIMIT 30000
+    ) AS found ON true
+    GROUP BY 1
+"""
+
+
+class Wait(NamedTuple):
+    """Readings need not be counted again before the sensor reaches `until_s`, unless its past or `after_s` changes."""
+
+    after_s: float
+    rewrites: int
+    until_s: float
+
+
+_waits: dict[int, Wait] = {}
+_judged: tuple[float, dict[int, Record]] = (-math.inf, {})
+
+
+def training_due() -> list[tuple[int, str]]:
+    """Section ids, each with the reason. Sections that are being trained already are left out."""
+    stored, now_s = current_plant(), time.time()
+    present = bases(stored)
+    heads = newest([basis["sensor"] for basis in present.values()])
+    trained = {row.pk: row for row in Forecaster.objects.defer("stored")}
+    busy, live = _busy(now_s), _live_records(now_s)
+    due, waiting = [], {}
+    for code, basis in present.items():
+        pk, sensor_id = stored.section_ids[code], basis["sensor"]
+        head, row = heads.get(sensor_id), trained.get(pk)
+        if head is None or pk in busy:
+            continue
+        if row is None:
+            waiting[code] = (pk, ENOUGH_DATA, last_shift_s(basis))
+        elif changed := change(row.basis, basis):
+            waiting[code] = (pk, changed, last_shift_s(basis))
+        elif abs(head.time_s - row.tried_until_s) >= GROWTH * max(row.rows, FEWEST_READINGS) * row.step_s:
+            due.append((pk, MORE_DATA))
+        elif now_s - row.tried_s >= JUDGED_S and _has_worsened(row, live.get(pk, Record())):
+            due.append((pk, ERROR_GROWN))
+    ready = _with_enough(stored, {code: after_s for code, (_, _, after_s) in waiting.items()}, heads)
+    return [waiting[code][:2] for code in ready] + due
+
+
+def start_training(section_id: int, reason: str, by: str = "") -> Job:
+    """A person's request goes first, then sections that have no model in service."""
+    code = Section.objects.values_list("code", flat=True).get(pk=section_id)
+    return start_job(
+        "apps.forecasting.trainer.train_section",
+        {"section_id": section_id, "reason": reason},
+        title=f"Train the forecast of {code}",
+        queue="training",
+        key=f"{KEY}{section_id}",
+        priority=2 if by else int(reason not in (MORE_DATA, ERROR_GROWN)),
+        by=by,
+    )
+
+
+def forget() -> None:
+    """Drop what this process remembers, as a restart would."""
+    global _judged
+    _waits.clear()
+    _judged = (-math.inf, {})
+
+
+def span_s(step_s: float) -> float:
+    """How far back from a sensor's newest reading training looks."""
+    return min(MOST_STEPS * max(1, step_s), LONGEST_SPAN_S)
+
+
+def readings_after(sensor_id: int, period_s: float, after_s: float) -> int:
+    """The readings that count toward training."""
+    head = newest([sensor_id]).get(sensor_id)
+    return _count_readings({sensor_id: max(after_s, head.time_s - span_s(period_s))})[sensor_id] if head else 0
+
+
+def _count_readings(after_s: dict[int, float]) -> dict[int, int]:
+    """By sensor id. A fast sensor's readings count only as far as they span the seconds that training needs."""
+    with connection.cursor() as cursor:
+        cursor.execute(_COUNT, [array_literal(list(after_s)), array_literal(list(after_s.values()))])
+        return {pk: min(count, seconds * FEWEST_READINGS // FEWEST_ROWS) for pk, count, seconds in cursor.fetchall()}
+
+
+def _with_enough(stored: StoredPlant, after_s: dict[str, float], heads: dict[int, Newest]) -> list[str]:
+    asked = {}
+    for code, since_s in after_s.items():
+        if sensor := stored.plant.sensor("deviation", code):
+            pk = stored.sensor_ids[sensor.code]
+            head, wait = heads[pk], _waits.get(pk)
+            if wait is None or wait[:2] != (since_s, head.rewrites) or head.time_s >= wait.until_s:
+                asked[pk] = (code, max(since_s, head.time_s - span_s(sensor.period_s)))
+    counts = _count_readings({pk: start_s for pk, (_, start_s) in asked.items()}) if asked else {}
+    for pk, (code, _) in asked.items():
+        soonest_s = (FEWEST_READINGS - counts[pk]) * FEWEST_ROWS / FEWEST_READINGS
+        _waits[pk] = Wait(after_s[code], heads[pk].rewrites, heads[pk].time_s + soonest_s - 1)
+    return [code for pk, (code, _) in asked.items() if counts[pk] >= FEWEST_READINGS]
+
+
+def _busy(now_s: float) -> set[int]:
+    """Sections that are being trained, or whose training failed or was cancelled a moment ago."""
+    jobs = Job.objects.filter(key__startswith=KEY).exclude(state=Job.State.DONE)
+    keys = jobs.exclude(finished_at__lt=at(now_s - RETRY_S)).values_list("key", flat=True)
+    return {int(key.removeprefix(KEY)) for key in keys}
+
+
+def _live_records(now_s: float) -> dict[int, Record]:
+    global _judged
+    if not 0 <= now_s - _judged[0] < 60:
+        _judged = now_s, record.summed(Spell.objects.filter(time_s__gte=now_s - JUDGED_S), F("section_id"))
+    return _judged[1]
+
+
+def _has_worsened(row: Forecaster, live: Record) -> bool:
+    if live.count < FEWEST_JUDGED:
+        return False
+    allowed_mm = min(ERROR_GROWTH * (row.expected_rmse_mm or 0), WORSE_THAN_SAME * live.same_rmse)
+    return live.rmse > allowed_mm + NEGLIGIBLE_MM
