@@ -1,3 +1,3 @@
-from apps.monitoring.api import guidance, status, summaries
+from apps.monitoring.api import guidance, metrics, status, summaries
 
-urlpatterns = [*status.urlpatterns, *guidance.urlpatterns, *summaries.urlpatterns]
+urlpatterns = [*status.urlpatterns, *guidance.urlpatterns, *summaries.urlpatterns, *metrics.urlpatterns]

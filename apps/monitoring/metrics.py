@@ -1,0 +1,117 @@
+"""Prometheus metrics. All are read from PostgreSQL when asked, so any web process answers for the whole site."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, F, Max, Min, Q
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from apps.alarms.models.alarms import Alarm, Severity
+from apps.alarms.models.outbox import Delivery, Receiver
+from apps.jobs.models import Job
+from apps.monitoring import health, status
+from apps.monitoring.models.live import Pulse, SectionState
+from apps.plant.current import current_plant
+from apps.telemetry.models.connections import Connection
+from apps.telemetry.plc import health as plc
+from apps.telemetry.readings import newest
+from apps.vision.models.cameras import Camera, PostedPicture
+
+STATES = ("normal", "warning", "critical", "unknown")
+JOB_QUEUES = ("jobs", "training", "streams")
+
+Gauges = Iterator[GaugeMetricFamily]
+
+
+class SiteCollector(Collector):
+    def collect(self) -> Gauges:
+        for gauges in (_watching, _queues, _sources, _deliveries):
+            yield from gauges(time.time())
+
+
+def exposition() -> bytes:
+    return generate_latest(SiteCollector())
+
+
+def _watching(now_s: float) -> Gauges:
+    faults = health.faults()
+    blind = health.is_blind(faults)
+    yield _single("watching", "1 while new readings are being assessed.", not blind)
+    parts = {part: part in faults for part in (*health.WORKER_FAULTS, "broker", *faults)}
+    yield _by("part", "fault", "1 while the pages report a fault in this part.", parts)
+    beats = {queue: now_s - beat_s for queue, beat_s in Pulse.objects.values_list("queue", "beat_s")}
+    yield _by("part", "heartbeat_age_seconds", "Since this part last showed that it was alive.", beats)
+
+    # Only sensors that are reporting count: an import leaves its newest reading long after the one before.
+    newest_s = F("section__sensor__head__newest_s")
+    reporting = SectionState.objects.filter(section__sensor__head__heard_s__gt=now_s - 60, assessed_s__gt=0)
+    lag_s = reporting.aggregate(lag=Max(newest_s - F("assessed_s")))["lag"]
+    yield _single("lag_seconds", "The furthest that a section's assessment is behind its readings.", max(0, lag_s or 0))
+
+    statuses = status.stored_statuses(current_plant().section_ids.values()).values()
+    states = Counter(status.as_of(one, now_s, blind=blind)["state"] for one in statuses)
+    yield _by("state", "sections", "Sections in each state.", {state: states[state] for state in STATES})
+    active = Alarm.objects.filter(active=True)
+    for name, alarms in (("active", active), ("unacknowledged", active.filter(acknowledged_at=None))):
+        counts = dict.fromkeys(Severity.values, 0) | dict(alarms.values_list("severity").annotate(Count("pk")))
+        yield _by("severity", f"alarms_{name}", f"Alarms that hold now and are {name}.", counts)
+
+
+def _queues(now_s: float) -> Gauges:
+    for name, state in (("waiting", Job.State.QUEUED), ("running", Job.State.RUNNING)):
+        counts = Job.objects.filter(state=state).values_list("queue").annotate(Count("pk"))
+        yield _by("queue", f"jobs_{name}", f"Jobs that are {name}.", dict.fromkeys(JOB_QUEUES, 0) | dict(counts))
+    oldest = dict(Job.objects.filter(state=Job.State.QUEUED).values_list("queue").annotate(Min("created_at")))
+    waits = {queue: _age_s(oldest.get(queue), now_s) for queue in JOB_QUEUES}
+    yield _by("queue", "job_wait_seconds", "The age of the oldest waiting job.", waits)
+    yield _single("pictures_waiting", "Posted pictures that are not measured yet.", PostedPicture.objects.count())
+
+
+def _sources(now_s: float) -> Gauges:
+    sensor_ids = current_plant().sensor_ids
+    heads = newest(sensor_ids.values())
+    ages = {code: now_s - heard_s for code, pk in sensor_ids.items() if pk in heads and (heard_s := heads[pk].heard_s)}
+    yield _by("sensor", "reading_age_seconds", "Since the sensor's last live reading.", ages)
+
+    stale_s = {sensor.code: sensor.stale_s for sensor in current_plant().plant.sensors}
+    cameras = Camera.objects.filter(enabled=True).values_list("code", "section__sensor__code", "fault__status")
+    seeing = {code: not fault and sensor in ages and ages[sensor] < stale_s[sensor] for code, sensor, fault in cameras}
+    yield _by("camera", "camera_up", "1 while an enabled camera gives readings.", seeing)
+    links = Connection.objects.filter(enabled=True).select_related("health").only("name", "enabled", "health")
+    connected = {link.name: not plc.link_fault(link, now_s) for link in links}
+    yield _by("connection", "connection_up", "1 while an enabled PLC connection works.", connected)
+
+
+def _deliveries(now_s: float) -> Gauges:
+    failures = dict(Receiver.objects.filter(enabled=True).values_list("name", "failures"))
+    yield _by("receiver", "receiver_failures", "Attempts that have failed in a row.", failures)
+    pending, failed = Q(state=Delivery.State.PENDING), Q(state=Delivery.State.FAILED)
+    undelivered = Delivery.objects.filter(pending | failed).values_list("receiver__name")
+    rows = undelivered.annotate(
+        pending=Count("pk", filter=pending), failed=Count("pk", filter=failed), since=Min("queued_at", filter=pending)
+    )
+    found: dict[str, Any] = dict.fromkeys(failures, (0, 0, None)) | {name: figures for name, *figures in rows}
+    yield _by("receiver", "deliveries_pending", "Messages that wait.", {name: row[0] for name, row in found.items()})
+    yield _by("receiver", "deliveries_failed", "Messages given up on.", {name: row[1] for name, row in found.items()})
+    waits = {name: _age_s(row[2], now_s) for name, row in found.items()}
+    yield _by("receiver", "delivery_wait_seconds", "The age of the oldest waiting message.", waits)
+
+
+def _age_s(since: datetime | None, now_s: float) -> float:
+    return now_s - since.timestamp() if since else 0
+
+
+def _single(name: str, meaning: str, value: float) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"beltsite_{name}", meaning, value=value)
+
+
+def _by(label: str, name: str, meaning: str, values: Mapping[str, float]) -> GaugeMetricFamily:
+    gauge = GaugeMetricFamily(f"beltsite_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge
