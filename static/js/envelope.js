@@ -20,15 +20,20 @@ export function envelope(series, { name = "", unit = "", token = "ink", ink = co
   // One closed outline for each stretch, since a fill between two lines would bridge the gaps.
   const around = (upper, lower) =>
     runs.flatMap((run) => [...run.map((at) => upper[at]), ...run.toReversed().map((at) => lower[at]), upper[run[0]], null]);
-  const alone = runs.filter((run) => run.length === 1).flat();
+  // A reading between two gaps has no line, and the highest and lowest may be a hair wide.
+  const dots = runs.filter((run) => run.length === 1).map(([at]) => [x[at], mean[at]]);
+  for (const [values, pick] of banded ? [[maximum, Math.max], [minimum, Math.min]] : []) {
+    const at = values.indexOf(pick(...values.filter((value) => value != null)));
+    dots.push([x[at], values[at]]);
+  }
   const shared = { yaxis, showlegend: false, hoverinfo: "skip", legendgroup: name };
   const spread = banded ? " (%{customdata[0]:,.4~r} to %{customdata[1]:,.4~r})" : "";
   return [
     {
       ...shared, mode: "lines", fill: "toself", visible: banded, x: around(x, x), y: around(maximum, minimum),
-      fillcolor: faded(ink, 0.16), line: { color: faded(ink, 0.5), width: 0.7, simplify: false },
+      fillcolor: faded(ink, 0.16), line: { color: faded(ink, 0.6), width: 0.8, simplify: false },
     },
-    { ...shared, mode: "markers", x: alone.map((at) => x[at]), y: alone.map((at) => mean[at]), marker: { color: ink, size: 4 } },
+    { ...shared, mode: "markers", x: dots.map(([time]) => time), y: dots.map(([, value]) => value), marker: { color: ink, size: 5 } },
     {
       yaxis, mode: "lines", name: plain(name), legendgroup: name, x, y: mean, line: { color: ink, width: 1.3 },
       customdata: mean.map((_, index) => [minimum[index], maximum[index]]),

@@ -7,10 +7,11 @@ const OTHER_INKS = ["rgb(63,143,134)", "rgb(160,113,79)", "rgb(125,143,63)", "rg
 export const inkOf = (index) => [colour("ink"), colour("accent"), ...OTHER_INKS, colour("faint")][index % 8];
 
 const LOOK = { warning: ["warning", "triangle-up"], critical: ["critical", "square"], adjustment: ["accent", "diamond"] };
+const UNITS = ["mm", "m/s", "t/h"];
 const MARKS_PX = 22;
 
 export function drawHistory(node, { results, marks, start, end, now }) {
-  const units = [...new Set(results.map(({ unit }) => unit))];
+  const units = UNITS.filter((unit) => results.some((series) => series.unit === unit));
   const height = units.length === 1 ? 380 : 200 * units.length;
   const top = 1 - MARKS_PX / height;
   const layout = {
@@ -23,7 +24,7 @@ export function drawHistory(node, { results, marks, start, end, now }) {
   units.forEach((unit, index) => {
     const share = top / units.length;
     const domain = [top - share * (index + 1) + (index < units.length - 1 ? 0.04 : 0), top - share * index];
-    layout[`yaxis${index + 2}`] = { domain: domain.map((edge) => Math.max(edge, 0)), title: { text: unit }, fixedrange: true };
+    layout[`yaxis${index + 2}`] = { domain: domain.map((edge) => Math.max(edge, 0)), title: { text: unit, standoff: 8 }, fixedrange: true };
   });
   const traces = results.flatMap((series, index) =>
     envelope(series, { name: series.sensor, unit: series.unit, ink: inkOf(index), yaxis: `y${units.indexOf(series.unit) + 2}` }),

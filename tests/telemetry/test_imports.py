@@ -150,6 +150,7 @@ def test_fresh_readings_from_a_file_are_never_live_and_future_ones_are_rejected(
     ("content", "cause"),
     [
         ("time,TB-speed\n,ft/min\n2024-03-25T06:00Z,600\n", "no column has a sensor's code and unit"),
+        ("time,tag,value,unit\n2024-03-25T06:00Z,TB-speed,600,ft/min\n", "no column has a sensor's code and unit"),
         ("time,TB-speed\n2024-03-25 06:00,4\n", "give --timezone Asia/Kolkata"),
     ],
 )

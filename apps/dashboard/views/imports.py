@@ -91,13 +91,14 @@ def _routes(record: Import, posted: QueryDict) -> dict[str, Route]:
 
 def _context(record: Import, posted: QueryDict | None) -> dict[str, Any]:
     """`posted` keeps what was typed into a refused form."""
-    columns = []
+    sensors, columns = Sensor.objects.all(), []
+    resting = {sensor.code for sensor in sensors if sensor.kind != Sensor.Kind.DEVIATION}
     for index, column in enumerate(record.preview or []):
         route = record.routes.get(column["name"]) if record.routes else column["route"]
         if posted and posted.get("action") == "import":
             route = {name: posted.get(f"{index}-{name}") for name in RouteForm.base_fields}
         zeros = column["zeros"] and column["zeros"] | {"first": at(column["zeros"]["first_s"])}
-        columns.append(column | {"route": route, "zeros": zeros})
+        columns.append(column | {"route": route, "zeros": zeros, "may_rest": route and route["sensor"] in resting})
     spans = list(record.spans.values()) or [(column["first_s"], column["last_s"]) for column in columns]
     period = (at(min(first for first, _ in spans)), at(max(last for _, last in spans))) if spans else None
     kept_from = retention.kept_from()
@@ -109,14 +110,14 @@ def _context(record: Import, posted: QueryDict | None) -> dict[str, Any]:
         "outlines": [{name: column[name] for name in ("name", "unit", "outline")} for column in columns],
         "period": period,
         "expires_before": kept_from if period and kept_from and period[0] < kept_from else None,
-        "sensors": Sensor.objects.all(),
+        "sensors": sensors,
         "zones": _zones,
         "explorer_url": period and _explorer_url(record, period[0].timestamp(), period[1].timestamp()),
     }
 
 
 def _explorer_url(record: Import, first_s: float, last_s: float) -> str:
-    sensors = [route["sensor"] for route in record.routes.values()][:MAX_SENSORS]
+    sensors = sorted(route["sensor"] for route in record.routes.values())[:MAX_SENSORS]
     query = {"sensor": sensors, "start": at(first_s - 1).isoformat(), "end": at(last_s + 1).isoformat()}
     return f"{reverse('explorer')}?{urlencode(query, doseq=True)}"
 

@@ -46,6 +46,10 @@ SAME_AS_CLEAN = {
     "a time for each pen": f"drift Time;drift;feed Time;feed\n{T0};-12,5;{T1};980,5\n{T1};3,25;{T0};1250\n",
     "local and utc": f"local,time_utc,drift,feed\n2026-03-25 07:00:00,{T0},-12.5,1250\n"
     f"2026-03-25 07:00:01,{T1},3.25,980.5\n",
+    "offset in the name": '"Date Time, GMT-05:00",drift,feed\n' + ROWS.replace(" 06:", " 01:"),
+    "offset in a column": "time,zone,drift,feed\n"
+    + ROWS.replace(" 06:", " 07:").replace("0,-", "0,+01:00,-").replace("1,3", "1,CET,3"),
+    "row numbers": f",time,drift,feed\n0,{T0},-12.5,1250\n1,{T1},3.25,980.5\n",
     "long": "time,sensor,value\n" + "".join(f"{t},{s},{v}\n" for t, s, v in CLEAN),
     "long without names": "".join(f"{s},{t},{v}\n" for t, s, v in CLEAN),
     "long in german": "Zeit;Messstelle;Betrag\n" + "".join(f"{t};{s};{v}\n" for t, s, v in CLEAN),
@@ -63,6 +67,22 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_names_survive_the_usual_encodings(read, encoding):
     assert read(f"Zeit\tFörderband °C\n{T0}\t1,5\n", encoding).readings == [(T0, "Förderband °C", 1.5)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_long_file_is_not_judged_by_a_character_cut_in_two(read, encoding):
+    rows = "".join(f"{1774418400 + second}\t{'跑偏' * 20}\t1\n" for second in range(3000))
+    assert read("\ufefftime\ttag\tvalue\n" + rows, encoding).readings[-1][1] == "跑偏" * 20
+
+
+def test_afternoon_in_a_column_of_its_own(read):
+    assert read("Date,Time,AM/PM,a\n3/25/2026,2:05,PM,1\n").readings == [("2026-03-25 14:05:00", "a", 1)]
+
+
+@pytest.mark.parametrize("ending", ["", "\0" * 50])
+def test_a_file_that_ends_in_the_middle_of_a_row_loses_only_that_row(read, ending):
+    result = read(WIDE + "2026-03-25 06:00:02,1" + ending)
+    assert (result.readings, [row[0] for row in result.rejected]) == (CLEAN, [4])
 
 
 def test_wincc_keeps_only_valid_readings_and_drops_its_own_marks(read):

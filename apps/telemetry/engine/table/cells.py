@@ -36,6 +36,7 @@ Rows = tuple[Sequence[int], list[list[str]]]  # line numbers from 1, as an edito
 class Cells(Protocol):
     separator: str
     progress: float  # of the pass in hand, 0 to 1
+    unended_line: int  # the last line, once it has been read and only if it has no line end
     notes: list[str]
 
     def rows(self, at_once: int) -> Iterator[Rows]: ...
@@ -57,14 +58,16 @@ def open_cells(path: Path, source: str, sheet: str | None) -> Cells:
 
 
 class TextCells:
+    unended_line = 0
+
     def __init__(self, path: Path, source: str, start: bytes) -> None:
         self._path, self._source = path, source
         self.progress = 0.0
         self.notes: list[str] = []
-        whole_lines = re.match(rb"(?s).*[\r\n]\0?|.*", start)[0]  # type: ignore[index]
-        decodings = charset_normalizer.from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=math.inf)
+        whole_characters = re.findall(rb"(?s)^(?:(?:..)*[\0-\x7f]{2}|.*)", start)[0]
+        decodings = charset_normalizer.from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=math.inf)
         text = max(decodings, key=lambda decoding: decoding.multi_byte_usage, default=None)
-        if text is None or "\0" in str(text).rstrip("\0"):
+        if text is None or "\0" in str(text).rstrip("\0")[:1000]:
             raise InputError(f"{source}: not a table: save it as CSV in UTF-8, or as XLSX")
         self._encoding = text.encoding
         with self._open() as file:
@@ -79,7 +82,10 @@ class TextCells:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE_CHARACTERS), ""), 1):
             if len(line) == MAX_LINE_CHARACTERS:
                 raise InputError(f"{self._source}: line {number}: longer than {MAX_LINE_CHARACTERS:,} characters")
-            yield line.lstrip("\ufeff")
+            if line[-1] != "\n":
+                self.unended_line = number
+            # A logger that loses power leaves null characters, which PostgreSQL cannot hold.
+            yield line.lstrip("\ufeff\0").replace("\0", "\ufffd")
 
     def rows(self, at_once: int) -> Iterator[Rows]:
         size = self._path.stat().st_size
@@ -137,6 +143,7 @@ def _fitness(head: list[str], separator: str) -> tuple[int, bool]:
 
 class SheetCells:
     separator = ""
+    unended_line = 0
 
     def __init__(self, path: Path, source: str, sheet: str | None) -> None:
         self.progress = 0.0

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from apps.common.engine.errors import InputError
 from apps.telemetry.engine.table.choices import Choices
-from apps.telemetry.engine.table.file import TableFile
+from apps.telemetry.engine.table.file import ROW_FAULTS, TableFile
 from apps.telemetry.engine.table.names import NameIndex
-from apps.telemetry.engine.table.readings import OVERFULL, sensor_name
+from apps.telemetry.engine.table.readings import sensor_name
 from apps.telemetry.engine.table.spelling import Kind
 from apps.telemetry.engine.table.stamps import SECOND_US
 from apps.telemetry.engine.table.times import TimeReader, iso_times
@@ -92,8 +92,9 @@ def read_table(
     if layout.label:
         frame, columns = _turn_wide(file, frame, timed)
         names = [name for name, _ in columns]
-        if len(columns) == 1:
-            columns += [(name, columns[0][1]) for name in {layout.values[0].column.name} - set(names)]
+        if len(columns) == len(layout.values):  # with one label throughout, the columns' own names are clear too
+            own = zip(layout.values, columns, strict=True)
+            columns += [(value.column.name, values) for value, (name, values) in own if name != value.column.name]
     else:
         names = [value.column.name for value in layout.values]
         columns = [(each.name, frame[each.key].to_numpy().copy()) for each in layout.columns if each.key in frame]
@@ -113,8 +114,8 @@ def _parts(file: TableFile, timed: bool) -> Iterator[pl.DataFrame]:
         cells += block.height * len(layout.columns)
         if cells > MAX_TABLE_CELLS:
             raise InputError(f"{file.source}: more than {MAX_TABLE_CELLS:,} cells")
-        if block["overfull"].any():
-            raise InputError(f"{file.source}: line {block.filter('overfull')['line'][0]}: {OVERFULL}")
+        if (faulty := block.filter(pl.col("fault") > 0)).height:
+            raise InputError(f"{file.source}: line {faulty['line'][0]}: {ROW_FAULTS[faulty['fault'][0]]}")
         part = {"line": block["line"]} | {each.key: pl.Series(file.numbers(block, each)) for each in others.values()}
         for value in layout.values:
             part[value.column.key] = pl.Series(

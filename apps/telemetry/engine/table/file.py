@@ -17,6 +17,11 @@ from apps.telemetry.engine.table.spelling import Kind
 from apps.telemetry.engine.table.stamps import settle_date_order
 
 BLOCK_CELLS = 200_000
+_OVERFULL, _CUT_SHORT = 1, 2
+ROW_FAULTS = {
+    _OVERFULL: "more cells than the table has columns (unquoted decimal commas?)",
+    _CUT_SHORT: "the file ends in the middle of this row",
+}
 _FOOTER = (
     r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|average|avg|mean|median|min(imum)?|max(imum)?|count|std\.? ?dev"
     r"|end of .*)\s*(:.*)?$|^```|^# "
@@ -34,19 +39,22 @@ class TableFile:
         self._good_tests: dict[int, Callable[[str], bool]] = {}
 
     def blocks(self) -> Iterator[pl.DataFrame]:
-        """Rows of data: `line`, `overfull` (more cells than columns), and each column's text or null under its key."""
+        """Rows of data: `line`, `fault` (0 or a key of ROW_FAULTS), and each column's text or null under its key."""
         columns = self.layout.columns
         width = len(columns)
         for lines, rows in self.cells.rows(max(HEAD_ROWS, BLOCK_CELLS // width)):
-            overfull = np.zeros(len(rows), bool)
-            for at in np.flatnonzero(np.fromiter(map(len, rows), int, len(rows)) != width).tolist():
-                overfull[at] = bool("".join(rows[at][width:]).strip())
+            fault, widths = np.zeros(len(rows), np.int8), np.fromiter(map(len, rows), int, len(rows))
+            if lines[-1] == self.cells.unended_line and widths[-1] < width <= widths[-5:-1].min(initial=width):
+                fault[-1] = _CUT_SHORT
+            for at in np.flatnonzero(widths != width).tolist():
+                if "".join(rows[at][width:]).strip():
+                    fault[at] = _OVERFULL
                 rows[at] = (rows[at] + [""] * width)[:width]
             cells = [pl.Series(str(at), [row[at] for row in rows], pl.String) for at in range(width)]
             block = (
                 pl.DataFrame(cells)
                 .select(pl.all().str.strip_chars().replace("", None))
-                .with_columns(line=np.asarray(lines), overfull=overfull)
+                .with_columns(line=np.asarray(lines), fault=fault)
                 .filter(pl.col("line") >= self._first_line, self._is_data)
             )
             if block.height:

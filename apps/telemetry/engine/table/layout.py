@@ -6,8 +6,9 @@ from itertools import pairwise
 
 from apps.telemetry.engine.table import names, quality
 from apps.telemetry.engine.table.header import Column
-from apps.telemetry.engine.table.spelling import Kind
+from apps.telemetry.engine.table.spelling import ZONE_HOURS, Kind
 
+_SUFFIX = re.compile(rf"([ap]m|[-+]\d\d:\d\d|{'|'.join(ZONE_HOURS)})?", re.IGNORECASE)
 _EPOCH = re.compile(r"[12]\d{9}(\d{3}){0,3}([.,]\d+)?")
 
 
@@ -16,6 +17,11 @@ class TimeColumns:
     main: Column
     clock: Column | None = None  # where `main` holds only the date
     milliseconds: Column | None = None
+    suffix: Column | None = None  # AM and PM, or the offset
+
+    @property
+    def parts(self) -> list[Column]:
+        return [part for part in (self.main, self.clock, self.milliseconds, self.suffix) if part]
 
 
 @dataclass(frozen=True)
@@ -32,10 +38,17 @@ class Layout:
     label: Column | None  # names the sensor, in a long file
     values: list[ValueColumn]
 
+    @property
+    def unit(self) -> Column | None:
+        """Gives each sensor's unit, in a long file."""
+        return next((column for column in self.columns if names.slug(column.name) in names.UNIT), None)
+
 
 def find_layout(columns: list[Column]) -> Layout:
     times = _find_times(columns)
-    taken = {part.index for time in times for part in (time.main, time.clock, time.milliseconds) if part}
+    taken = {part.index for time in times for part in time.parts}
+    if not columns[0].named and any(column.named for column in columns):
+        taken.add(0)  # the row numbers that pandas and R write
     rest = [column for column in columns if column.index not in taken and column.kind in _VALUE_KINDS]
     label = _find_label(rest, times)
     rest = [column for column in rest if column is not label]
@@ -61,17 +74,19 @@ def _find_times(columns: list[Column]) -> list[TimeColumns]:
 
     stamps, dates, clocks = of_kind(Kind.STAMP), of_kind(Kind.DATE), of_kind(Kind.CLOCK)
     milliseconds = next((column for column in columns if names.slug(column.name) in names.MILLISECONDS), None)
+    suffix = next((column for column in of_kind(Kind.TEXT) if all(map(_SUFFIX.fullmatch, column.sample))), None)
     if dates and clocks and not stamps:
         if len(dates) == len(clocks) > 1 and _each_leads_values(dates, columns):
             return [TimeColumns(date, clock) for date, clock in zip(dates, clocks, strict=True)]
-        return [TimeColumns(dates[0], clocks[0], milliseconds)]
+        return [TimeColumns(dates[0], clocks[0], milliseconds, suffix)]
     if len(stamps) > 1 and _each_leads_values(stamps, columns):
         return [TimeColumns(stamp) for stamp in stamps]
     if stamps:
         # Of a local time and its UTC twin, the second needs no time zone.
         best = max(stamps, key=lambda stamp: ("utc" in stamp.name.lower(), bool(names.TIME.search(stamp.name))))
-        midnights = all(cell.endswith("00:00:00") for cell in best.sample)
-        return [TimeColumns(best, clocks[0] if clocks and midnights else None, milliseconds)]
+        clock = clocks[0] if clocks and all(cell.endswith("00:00:00") for cell in best.sample) else None
+        zoned = "utc" in best.name.lower() or re.search(r":\d\d.*[-+Z]", best.sample[0])
+        return [TimeColumns(best, clock, milliseconds, None if zoned else suffix)]
     numbers = [column for column in of_kind(Kind.NUMBER) if _counts_time(column)]
     if numbers and clocks and not dates and not _is_epoch(numbers[0]):
         return [TimeColumns(numbers[0], clocks[0], milliseconds)]
@@ -101,7 +116,8 @@ def _find_label(columns: list[Column], times: list[TimeColumns]) -> Column | Non
     numbers = [column for column in columns if column.kind == Kind.NUMBER and not quality.is_quality(column)]
     valued = any(names.slug(column.name) in names.VALUE for column in columns)
     for column in columns:
-        if names.slug(column.name) in names.SENSOR and (valued or (column.kind == Kind.TEXT and len(numbers) == 1)):
+        name, worded = names.slug(column.name), column.kind == Kind.TEXT
+        if (name in names.SENSOR and (valued or worded)) or (name in names.MAYBE_SENSOR and valued):
             return column
     time = times[0]
     moments = list(zip(time.main.sample, (time.clock or time.main).sample, strict=True))

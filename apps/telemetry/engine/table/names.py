@@ -11,8 +11,10 @@ TIME = re.compile(
 )
 SENSOR = {
     *("sensor", "sensorcode", "sensorid", "sensorname", "tag", "tagname", "tagid", "tagpath", "varname", "variable"),
-    *("name", "point", "pointname", "signal", "channel", "metric", "item", "itemid", "nodeid", "path", "code"),
+    *("pointname", "signal", "channel", "metric", "itemid", "nodeid"),
 }
+MAYBE_SENSOR = {"name", "point", "item", "path", "code"}
+UNIT = {"unit", "units", "uom", "engunits", "einheit"}
 VALUE = {"value", "varvalue", "val", "floatvalue", "tagvalue", "reading", "wert", "messwert", "valor", "valeur"}
 MILLISECONDS = {"millitm", "ms", "msec", "millis", "millisecond", "milliseconds"}
 

@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 from apps.common.engine.errors import InputError
 from apps.common.engine.spreadsheets import cell
 from apps.telemetry.engine.table.choices import DATE_ORDERS, Choices
-from apps.telemetry.engine.table.file import TableFile
+from apps.telemetry.engine.table.file import ROW_FAULTS, TableFile
 from apps.telemetry.engine.table.layout import Layout, ValueColumn
 from apps.telemetry.engine.table.repeats import Repeats
 from apps.telemetry.engine.table.spelling import Kind
 from apps.telemetry.engine.table.times import TimeReader, iso_times
 
 MAX_SENSORS = 5_000
-OVERFULL = "more cells than the table has columns (unquoted decimal commas?)"
 WHOLE_ROW = -1
 
 _READINGS = pl.Schema({"line": pl.Int64, "sensor": pl.Int64, "time_us": pl.Int64, "value": pl.Float64})
@@ -81,8 +80,9 @@ class ReadingStream:
                 rejected.append(pl.DataFrame(columns).with_columns(reason=pl.lit(reason)))
 
         whole, first = np.full(block.height, WHOLE_ROW), block[self._layout.columns[0].key]
-        usable = ~block["overfull"].to_numpy()
-        reject(~usable, whole, first, OVERFULL)
+        usable = block["fault"].to_numpy() == 0
+        for fault, reason in ROW_FAULTS.items():
+            reject(block["fault"].to_numpy() == fault, whole, first, reason)
         if label:
             nameless = block[label.key].is_null().to_numpy() & usable
             reject(nameless, whole, first, "no sensor is named")
@@ -112,13 +112,15 @@ class ReadingStream:
         return pl.concat(found).sort("line", maintain_order=True), rejected
 
     def _sensor_ids(self, block: pl.DataFrame, value: ValueColumn, usable: NDArray[np.bool_]) -> NDArray[np.int64]:
-        if self._layout.label is None:
-            return np.full(block.height, self._sensor_id("", value))
-        labels = block[self._layout.label.key]
-        ids = {label: self._sensor_id(label, value) for label in labels.filter(usable).unique(maintain_order=True)}
-        return labels.replace_strict(ids, default=WHOLE_ROW, return_dtype=pl.Int64).to_numpy()
+        label, unit = self._layout.label, self._layout.unit
+        if label is None:
+            return np.full(block.height, self._sensor_id("", value, None))
+        units = pl.col(unit.key).drop_nulls().first() if unit else pl.lit(None).first()
+        named = block.filter(usable).group_by(label.key, maintain_order=True).agg(unit=units)
+        ids = {name: self._sensor_id(name, value, its_unit) for name, its_unit in named.rows()}
+        return block[label.key].replace_strict(ids, default=WHOLE_ROW, return_dtype=pl.Int64).to_numpy()
 
-    def _sensor_id(self, label: str, value: ValueColumn) -> int:
+    def _sensor_id(self, label: str, value: ValueColumn, unit: str | None) -> int:
         key = (label, value.column.index)
         if key not in self._sensors:
             if len(self.names) == MAX_SENSORS:
@@ -126,7 +128,7 @@ class ReadingStream:
             name = sensor_name(self._layout, " ".join(label.split())[:200], value) if label else value.column.name
             self._sensors[key] = len(self.names)
             self.names.append(f"{name} (column {value.column.index + 1})" if name in self.names else name)
-            self.units.append(value.column.unit)
+            self.units.append((unit or value.column.unit)[:40])
         return self._sensors[key]
 
     @property

@@ -35,8 +35,8 @@ class TimeReader:
         self._file, self.columns = file, columns
         main = columns.main
         self._words = re.findall(r"[a-z]+", f"{main.name} {main.unit}".lower())
-        in_utc = re.search(r"(utc|gmt)(?!\s*[-+−]\s*0*[1-9])", f"{main.name} {main.unit}".lower())
-        self._in_utc, self.timezone = bool(in_utc), file.choices.timezone
+        self._offset_us = _named_offset_us(" ".join(f"{part.name} {part.unit}" for part in columns.parts))
+        self.timezone = file.choices.timezone
         self.clock = LocalClock(self.timezone)
         self.used_timezone = False
         self._unit_us = 0.0
@@ -91,13 +91,18 @@ class TimeReader:
             usable = (extra >= 0) & (extra < 1000) & (micros % SECOND_US == 0)
             micros = micros + np.where(usable, extra * 1000, 0).astype(np.int64)
         local = valid & ~stamps.zoned
-        if local.any() and not self._in_utc:
+        if self._offset_us is not None:
+            micros[local] -= self._offset_us
+        elif local.any():
             self.used_timezone = True
             micros[local], exists = self.clock.to_utc(micros[local], sensors[local])
             fault[local] = np.where(exists, 0, SKIPPED_HOUR)
         return Times(micros, fault)
 
     def _stamps(self, block: pl.DataFrame) -> Stamps:
+        if suffix := self.columns.suffix:
+            key = (self.columns.clock or self.columns.main).key
+            block = block.with_columns(pl.concat_str(key, suffix.key, separator=" ", ignore_nulls=True))
         cells = block[self.columns.main.key]
         if self._form in ("epoch", "days"):
             stamps = self._counted(block)
@@ -126,6 +131,15 @@ class TimeReader:
         if fault == SKIPPED_HOUR:
             return f"no such time in {self.timezone}: the clocks went forward"
         return "not a readable date and time"
+
+
+def _named_offset_us(heading: str) -> int | None:
+    """From a heading such as 'Time (UTC)' or 'Date Time, GMT-05:00'."""
+    match = re.search(r"(?:utc|gmt)(?![ _]?offset)(?:\s*([-+−])\s*(\d\d?):?(\d\d)?)?", heading.lower())
+    if not match:
+        return None
+    minutes = int(match[2] or 0) * 60 + int(match[3] or 0)
+    return (minutes if match[1] == "+" else -minutes) * 60 * SECOND_US
 
 
 def iso_times(micros: pl.Series, timezone: str) -> pl.Series:

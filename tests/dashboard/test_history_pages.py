@@ -1,0 +1,60 @@
+import time
+from datetime import timedelta
+
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from apps.alarms import lifecycle
+from apps.common.engine.findings import Finding
+from apps.common.times import at
+from apps.plant.adjustments import record_adjustment
+from apps.plant.models import Section
+from tests import plants
+
+
+def test_the_explorer_marks_the_alarms_and_adjustments_of_its_sensors_and_period(db, client_as):
+    plants.load(plants.joined(plants.curve_plant("A"), plants.curve_plant("B")))
+    now = timezone.now()
+    for code, hours_ago, lasting_hours in [("A", 90, 1), ("A", 30, 20), ("B", 5, 1)]:
+        drift = Finding(
+            "drift", "section", f"{code}-curve", "warning", f"{code} {hours_ago}", sections=(f"{code}-curve",)
+        )
+        lifecycle.settle([drift], [], now - timedelta(hours=hours_ago))
+        lifecycle.settle([], [drift.key], now - timedelta(hours=hours_ago - lasting_hours))
+    record_adjustment(Section.objects.get(code="A-curve"), elevation_deg=4, by="fitter")
+    period = {"sensor": "A-deviation", "start": now - timedelta(days=1), "end": now + timedelta(hours=1)}
+    marks = client_as("viewer").get("/explorer/marks/", period).json()["marks"]
+    assert [mark["text"] for mark in marks] == ["A-curve: set to 4° elevation, 35° trough by fitter", "A 30"]
+
+
+def test_an_engineer_imports_a_file_and_finds_its_spike_and_its_gap(site, page, tmp_path):
+    site.load(plants.curve_plant("HIST"))
+    now = int(time.time())
+    seconds = [*range(now - 7200, now - 4000, 5), *range(now - 3000, now + 1, 5)]
+    rows = "".join(
+        f"{at(second):%d.%m.%Y %H:%M:%S};{'195,5' if second == now - 1000 else '80'}\n" for second in seconds
+    )
+    (tmp_path / "shift.csv").write_text("Zeit;<b>Lauf</b>\n" + rows)
+
+    site.sign_in(page, "/imports/")
+    page.get_by_label("CSV or XLSX file").set_input_files(tmp_path / "shift.csv")
+    page.get_by_label("Zone of times").select_option("UTC")
+    page.get_by_role("button", name="Upload and preview").click()
+    page.get_by_label("Sensor for <b>Lauf</b>").fill("HIST-deviation")
+    expect(page.locator("#chart .js-line").first).to_be_attached()
+    page.get_by_role("button", name="Import", exact=True).click()
+    page.get_by_role("link", name="Show in the explorer").click()
+
+    figures = page.locator("#figures td")
+    expect(figures).to_have_text(["HIST-deviation", "80.0 mm", "80.1 mm", "195.5 mm", f"{len(seconds):,}", "1"])
+    expect(page.locator("#result")).to_have_attribute("aria-busy", "false")
+    page.locator("#chart").hover(position={"x": 200, "y": 200})
+    expect(page.locator("#chart .hoverlayer")).to_contain_text("80 mm")
+    page.mouse.down()
+    page.locator("#chart").hover(position={"x": 400, "y": 200}, force=True)
+    page.mouse.up()
+    expect(figures.nth(3)).to_have_text("80.0 mm")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert download.value.path().read_text().count("HIST-deviation,80.0,mm") == int(figures.nth(4).inner_text())
+    assert site.api.get("alarms/", params={"section": "HIST-curve"}).json()["results"] == []
