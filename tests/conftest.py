@@ -7,6 +7,7 @@ from beltsite.datadir import DataDir
 from beltsite.launcher.servers import start_servers
 from beltsite.launcher.supervisor import Supervisor
 from tests import browsers, plants
+from tests.control_room import room  # noqa: F401
 from tests.running_site import RunningSite
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)

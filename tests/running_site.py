@@ -1,10 +1,12 @@
 """A real site, started by `beltsite up`, for tests and benchmarks."""
 
+import contextlib
 import json
 import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -106,3 +108,22 @@ class RunningSite:
         page.get_by_label("Password").fill(password or self.password)
         page.get_by_role("button", name="Sign in").click()
         page.wait_for_url(lambda url: "/login/" not in url)
+
+
+@contextlib.contextmanager
+def reporting(site, sensor, value):
+    """A sensor that sends `value()` twice a second until the block ends."""
+    ended = threading.Event()
+
+    def report():
+        while not ended.wait(0.5):
+            site.post(sensor, [value()])
+
+    site.post(sensor, [value()])
+    thread = threading.Thread(target=report)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

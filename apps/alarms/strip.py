@@ -13,10 +13,11 @@ UNSEEN_FOR = timedelta(hours=24)
 
 
 def needing_attention(now: datetime) -> QuerySet[Alarm]:
-    """Active before cleared, unacknowledged before acknowledged, critical before warning, then the newest."""
+    """Active before cleared, unacknowledged before acknowledged, critical first, a belt running off first."""
     unseen = Q(acknowledged_at=None, cleared_at__gte=now - UNSEEN_FOR, silence=None)
     alarms = Alarm.objects.filter(Q(active=True) | unseen).exclude(silence__until__gt=now)
-    return alarms.alias(seen=Q(acknowledged_at__isnull=False)).order_by("-active", "seen", "severity", "-announced_at")
+    ranked = alarms.alias(seen=Q(acknowledged_at__isnull=False), drifts=Q(kind="deviation"))
+    return ranked.order_by("-active", "seen", "severity", "-drifts", "-announced_at")
 
 
 def strip(now: datetime) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from django.db import connection, transaction
 from django.db.models import F
-from django.db.models.functions import Abs
 from django.utils import timezone
 
 from apps.common.engine.arrays import Bools, Floats, Ints
@@ -29,6 +28,7 @@ from apps.telemetry.readings import between
 HOURS = 24
 UNKNOWN_LOAD = -1
 REBUILD_EVERY_S = 60
+REBUILT_AT_ONCE = 2
 
 
 class Part(NamedTuple):
@@ -108,18 +108,17 @@ def restart(section: Section, *, by: str) -> None:
 
 
 def rebuild_outdated(now_s: float) -> None:
-    """Take late, imported and undone readings into the envelope. Only a section that warns has any use for it."""
-    outdated = (
-        SectionState.objects.filter(warns=True)
-        .annotate(rewrites=F("section__sensor__head__rewrites"), waited_s=Abs(F("envelope_rebuilt_s") - now_s))
-        .exclude(envelope_rewrites=F("rewrites"))
-        .filter(rewrites__isnull=False, waited_s__gte=REBUILD_EVERY_S)
-        .order_by("envelope_rebuilt_s")
-    )
+    """Take in late, imported and undone readings, and adjustments recorded late. Only a warning has use for it."""
     stored = current_plant()
-    for state in outdated[:5]:
+    waiting = SectionState.objects.filter(warns=True).order_by("envelope_rebuilt_s").defer("status")
+    outdated = []
+    for state in waiting.annotate(rewrites=F("section__sensor__head__rewrites")):
         if place := places(stored).get(state.section_id):
-            _rebuild(stored, place, state, state.rewrites, now_s)
+            basis = f"{state.rewrites} {place.settled_s}"
+            if basis != state.envelope_basis and abs(now_s - state.envelope_rebuilt_s) >= REBUILD_EVERY_S:
+                outdated.append((place, state, basis))
+    for place, state, basis in outdated[:REBUILT_AT_ONCE]:
+        _rebuild(stored, place, state, basis, now_s)
 
 
 def prune() -> None:
@@ -127,14 +126,14 @@ def prune() -> None:
         cursor.execute(_PRUNE)
 
 
-def _rebuild(stored: StoredPlant, place: Place, state: SectionState, rewrites: int, now_s: float) -> None:
+def _rebuild(stored: StoredPlant, place: Place, state: SectionState, basis: str, now_s: float) -> None:
     start_s = (now_s // 3600 - HOURS) * 3600
     from_s = max(start_s, state.envelope_from.timestamp()) if state.envelope_from else start_s
     parts = _stored_parts(stored, place, from_s, now_s)
     with transaction.atomic():
         # This also waits for the cycle, and finds no row if the envelope was restarted meanwhile.
         unchanged = SectionState.objects.filter(pk=state.pk, envelope_from=state.envelope_from)
-        if unchanged.update(envelope_rewrites=rewrites, envelope_rebuilt_s=now_s, plant_revision=None):
+        if unchanged.update(envelope_basis=basis, envelope_rebuilt_s=now_s, plant_revision=None):
             EnvelopePart.objects.filter(section=place.section_id, hour__gte=start_s // 3600).delete()
             widen(parts)
 

@@ -15,6 +15,9 @@ WORKER_FAULTS = {
     "live": "The live worker is not running, so new readings are not being assessed.",
     "upkeep": "The errands worker is not running, so silent sensors go unnoticed and notifications wait.",
     "streams": "The stream worker is not running, so cameras and PLCs are not being read.",
+    "scheduler": "The scheduler is not running, so silent sensors, retries and cameras are not being looked after.",
+    "jobs": "The job worker is not running, so imports, recordings and inspections are waiting.",
+    "training": "The training worker is not running, so no new forecast models are trained.",
 }
 
 
@@ -42,6 +45,9 @@ def faults() -> dict[str, str]:
         return {"database": "The database does not answer, so the belts are not being watched.", **found}
     now_s = time.time()
     silent = {q: fault for q, fault in WORKER_FAULTS.items() if abs(now_s - beats.get(q, 0)) > SILENT_AFTER_S}
+    if "scheduler" in silent:
+        # These two only beat when the scheduler wakes them.
+        silent = {part: fault for part, fault in silent.items() if part not in ("upkeep", "streams")}
     return found or silent
 
 

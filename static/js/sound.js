@@ -16,7 +16,7 @@ export function play(severity) {
   });
 }
 
-const label = () => setText(button, audio.state === "running" ? "Test sound" : "Sound blocked: click to test");
+const label = () => setText(button, audio.state === "running" ? "Test sound" : "Sound blocked");
 audio.addEventListener("statechange", label);
 addEventListener("pointerdown", () => audio.resume());
 button.addEventListener("click", () => audio.resume().then(() => play("warning")));

@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                 ("status", models.TextField(default="{}")),
                 ("envelope_from", models.DateTimeField(null=True)),
                 ("envelope_restarted_by", models.CharField(blank=True, max_length=150)),
-                ("envelope_rewrites", models.BigIntegerField(default=0)),
+                ("envelope_basis", models.CharField(default="0 0", max_length=60)),
                 ("envelope_rebuilt_s", models.FloatField(default=0)),
             ],
         ),

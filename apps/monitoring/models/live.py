@@ -18,7 +18,8 @@ class SectionState(models.Model):
     status = models.TextField(default="{}")
     envelope_from = models.DateTimeField(null=True)
     envelope_restarted_by = models.CharField(max_length=150, blank=True)
-    envelope_rewrites = models.BigIntegerField(default=0)
+    # The state of the readings and the frame when the envelope was last rebuilt from them.
+    envelope_basis = models.CharField(max_length=60, default="0 0")
     envelope_rebuilt_s = models.FloatField(default=0)
 
     def __str__(self) -> str:

@@ -1,0 +1,102 @@
+import re
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import URLResolver, get_resolver
+
+from apps.accounts import tokens
+from apps.accounts.first_admin import create_first_admin
+from apps.accounts.models import Token, User
+
+OPEN = {"/login/", "/healthz"}
+
+
+def every_path(patterns=None, prefix="/"):
+    """An address for each route of the site, with its parameters filled in."""
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = re.sub(r"\(\?P<\w+>[^)]*\)|<(int|path):\w+>", "1", str(pattern.pattern)).strip("^$")
+        route = re.sub(r"<uuid:\w+>", "00000000-0000-0000-0000-000000000000", route)
+        route = prefix + re.sub(r"<[\w:]+>", "TB-curve", route)
+        yield from every_path(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
+
+
+def is_refused(answer):
+    return answer.status_code in (401, 403) or "/login/" in answer.get("Location", "")
+
+
+def test_only_the_login_page_and_the_health_check_are_open(test_bed):
+    client = Client()
+    assert {
+        path for path in every_path() if not is_refused(client.get(path)) or not is_refused(client.post(path))
+    } == OPEN
+
+
+def test_a_viewer_can_post_nowhere(test_bed, client_as):
+
+    client = client_as("viewer")
+    for path in set(every_path()) - OPEN - {"/logout/", "/admin/logout/", "/password/"}:
+        with CaptureQueriesContext(connection) as queries:
+            answers = [client.generic(method, path, "{}", "application/json") for method in ("POST", "PUT", "DELETE")]
+        writes = [query["sql"] for query in queries if re.match("UPDATE|DELETE|INSERT(?! INTO .plant_)", query["sql"])]
+        assert not writes, path
+        if path.startswith(("/api/", "/admin/")):
+            assert all(is_refused(answer) or answer.status_code == 405 for answer in answers) or "what-if" in path, path
+
+
+def test_a_device_reads_nothing_and_only_sends_data(test_bed, api_as):
+    device = api_as("device")
+    paths = set(every_path()) - OPEN
+    assert [path for path in paths if not is_refused(device.get(path))] == []
+    accepted = {path for path in paths if not is_refused(device.post(path))}
+    assert "/api/v1/readings/" in accepted
+    assert all(re.search("readings|pictures|inspections", path) for path in accepted), accepted
+
+
+def test_a_supervisor_cannot_open_the_admin_site(test_bed, client_as):
+    client = client_as("supervisor")
+    paths = [path for path in every_path() if path.startswith("/admin/") and path != "/admin/logout/"]
+    assert [path for path in paths if not is_refused(client.get(path))] == []
+
+
+def test_a_token_is_stored_as_a_digest_and_stops_working_when_revoked(test_bed, client):
+    printed = StringIO()
+    call_command("create_token", "historian", "--role=viewer", stdout=printed)
+    (secret,) = printed.getvalue().splitlines()
+    assert secret not in str([list(model.objects.values()) for model in (Token, User)])
+    headers = {"Authorization": f"Bearer {secret}"}
+    assert client.get("/api/v1/plant/", headers=headers).status_code == 200
+    tokens.revoke(Token.objects.all())
+    assert client.get("/api/v1/plant/", headers=headers).status_code == 401
+
+
+def test_a_token_made_in_the_admin_is_shown_once_and_works(client_as, client):
+    admin = client_as("admin")
+    page = admin.post("/admin/accounts/token/add/", {"name": "SAP", "role": "viewer"}, follow=True).text
+    secret = re.search(r"<code>(.+?)</code>", page)[1]
+    assert client.get("/api/v1/alarms/", headers={"Authorization": f"Bearer {secret}"}).status_code == 200
+    assert secret not in admin.get("/admin/accounts/token/").text
+
+
+def test_an_admin_adds_a_person_who_can_then_sign_in(client_as, client):
+    fields = {"username": "night", "password1": "lamp-room-17", "password2": "lamp-room-17", "role": "supervisor"}
+    assert client_as("admin").post("/admin/accounts/user/add/", fields, follow=True).redirect_chain
+    assert client.post("/login/", {"username": "night", "password": "lamp-room-17"}).url == "/"
+
+
+def test_logins_are_rate_limited(db, client):
+    password = create_first_admin()
+    assert create_first_admin() is None
+    for _ in range(5):
+        client.post("/login/", {"username": "admin", "password": "wrong"})
+    assert client.post("/login/", {"username": "admin", "password": password}).status_code == 429
+
+
+@pytest.mark.parametrize(("wall", "page", "days"), [(True, "/wall/", 3650), (False, "/", 14)])
+def test_only_a_wall_display_stays_signed_in(db, client, wall, page, days):
+    User.objects.create_user("screen", "secret", is_wall_display=wall)
+    assert client.post("/login/", {"username": "screen", "password": "secret"}).url == page
+    assert client.session.get_expiry_age() == days * 86_400

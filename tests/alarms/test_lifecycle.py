@@ -1,0 +1,95 @@
+from apps.alarms import lifecycle
+from apps.alarms.models.alarms import Alarm, Event
+from apps.alarms.strip import strip
+from apps.common.engine.findings import Finding
+from apps.common.times import at
+
+
+def act(room, action, **body):
+    answer = room.api.post(f"/api/v1/alarms/{Alarm.objects.latest('id').pk}/{action}/", body)
+    assert answer.status_code == 200, answer.content
+    return answer.json()
+
+
+def shown(room):
+    return strip(at(room.now_s))["count"]
+
+
+def test_a_breach_within_ten_minutes_continues_the_episode_and_a_later_one_does_not(room):
+    for calm_s in (40, 40, 650):
+        room.run(10, 44, every_s=5)
+        room.run(calm_s, 0, every_s=10)
+    assert (len(room.alarms()), room.notified()) == (1, ["raised", "cleared"])
+    room.run(10, 44, every_s=5)
+    assert [active for _, _, active in room.alarms()] == [False, True]
+
+
+def test_acknowledging_records_who_and_leaves_the_alarm_active(room):
+    room.run(7, 44)
+    alarm = act(room, "acknowledge", note="Fitter called")
+    assert (alarm["active"], alarm["acknowledged"], alarm["note"]) == (True, True, "Fitter called")
+    assert alarm["acknowledged_by"].startswith("supervisor")
+    assert act(room, "acknowledge")["acknowledged_at"] == alarm["acknowledged_at"]
+    assert Event.objects.filter(type="acknowledged").count() == 1
+
+
+def test_an_acknowledged_warning_that_turns_critical_asks_again(room):
+    room.run(7, 44)
+    act(room, "acknowledge")
+    room.run(5, 70)
+    alarm = Alarm.objects.get()
+    assert (alarm.severity, alarm.acknowledged, room.notified()) == ("critical", False, ["raised", "changed"])
+    assert alarm.message == "TB-curve: 70 mm inward, beyond the 60 mm limit."
+
+
+def test_an_unanswered_alarm_is_escalated_once(room):
+    room.run(590, 44, every_s=10)
+    assert room.notified() == ["raised"]
+    room.run(60, 44, every_s=10)
+    assert room.notified() == ["raised", "escalated"]
+
+
+def test_a_shelf_expires_even_while_the_workers_are_down(room):
+    room.run(7, 44)
+    assert act(room, "shelve", minutes=1, reason="Waiting for a stop")["silenced"] == "shelved"
+    room.run(58, 44, workers=False)
+    assert shown(room) == 0
+    room.run(3, 44, workers=False)
+    assert shown(room) == 1
+    room.work()
+    assert room.notified() == ["raised", "unsilenced"]
+
+
+def test_a_shelved_warning_comes_back_when_it_turns_critical(room):
+    room.run(7, 44)
+    act(room, "shelve", minutes=60, reason="Known")
+    room.run(5, 70)
+    assert (shown(room), room.notified()) == (1, ["raised", "changed"])
+
+
+def test_a_conveyor_out_of_service_records_alarms_and_calls_nobody_until_it_returns(room):
+    silence = room.api.post("/api/v1/silences/", {"subject_type": "conveyor", "subject": "TB", "reason": "Splicing"})
+    room.run(7, 70)
+    assert (len(room.alarms()), shown(room), room.notified()) == (1, 0, [])
+    assert room.api.delete(f"/api/v1/silences/{silence.json()['id']}/").status_code == 204
+    assert (shown(room), room.notified()) == (1, ["unsilenced"])
+
+
+def test_the_journal_finds_an_alarm_by_its_work_order_and_exports_notes_as_text(room, client_as):
+    room.run(7, 44)
+    act(room, "work-order", work_order="WO-4711")
+    act(room, "acknowledge", note="=1+1")
+    assert [len(room.api.get("/api/v1/alarms/", {"q": q}).json()["results"]) for q in ("wo-4711 inward", "x")] == [1, 0]
+    exported = b"".join(client_as("viewer").get("/alarms/export/?q=4711").streaming_content).decode()
+    assert exported.endswith(",'=1+1,WO-4711\n")
+
+
+def test_a_finding_waits_out_both_delays_and_is_not_cleared_while_unknown(test_bed):
+    def active_after(second, severity):
+        found = [Finding("overload", "conveyor", "TB", severity, "Too much", on_delay_s=4)] if severity else []
+        lifecycle.reconcile(["overload"], found, at(1e9 + second))
+        return Alarm.objects.filter(active=True).exists()
+
+    steps = [(0, "warning"), (2, None), (4, "warning"), (8, "warning"), (10, None), (99, "unknown"), (100, None)]
+    assert [active_after(*step) for step in steps] == [False, False, False, True, True, True, True]
+    assert not active_after(130, None)
