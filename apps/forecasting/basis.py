@@ -9,7 +9,7 @@ from django.db.models import Count
 from apps.forecasting.engine.model import FORMAT_VERSION
 from apps.plant.current import StoredPlant
 from apps.plant.models import FrameSetting
-from apps.vision import evidence
+from apps.vision.evidence import calibration_times
 
 Basis = dict[str, Any]
 
@@ -44,7 +44,7 @@ def last_shift_s(basis: Basis) -> float:
 
 @lru_cache(maxsize=1)
 def _calibrations(stored: StoredPlant, period: float) -> frozenset[tuple[int, float]]:
-    return frozenset(getattr(evidence, "calibration_times", dict)().items())
+    return frozenset(calibration_times().items())
 
 
 @lru_cache(maxsize=1)

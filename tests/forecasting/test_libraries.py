@@ -23,9 +23,17 @@ SERIES = 5 * lagged(RANDOM.normal(size=2000), 12) + 0.3 * RANDOM.normal(size=200
 def test_the_arima_matrix_gives_statsmodels_forecast_and_errors(ar, d, ma):
     arima, window = Arima(np.array(ar), d, np.array(ma)), SERIES[-WINDOW:]
     theirs = ARIMA(window, order=arima.order, trend="n").filter([*ar, *ma, 1])
-    ours = window @ arima.matrix(30)
+    ours = np.append(window, 1) @ arima.matrix(30)
     np.testing.assert_allclose(ours[SEEN:], theirs.forecast(30), atol=1e-5)
     np.testing.assert_allclose(ours[:SEEN], theirs.resid[-SEEN:], atol=1e-5)
+
+
+def test_a_drift_is_found_and_applied_as_statsmodels_trend():
+    drifting = np.cumsum(0.3 + RANDOM.normal(size=1500))
+    arima, matrix = candidates(drifting, 30, (1, 1, 1))[-1]
+    assert arima.drift == pytest.approx(0.3, abs=0.08)
+    theirs = ARIMA(drifting[-WINDOW:], order=(1, 1, 1), trend="t").filter([arima.drift, *arima.ar, *arima.ma, 1])
+    np.testing.assert_allclose((np.append(drifting[-WINDOW:], 1) @ matrix)[SEEN:], theirs.forecast(30), atol=1e-2)
 
 
 def test_only_a_stationary_series_may_go_undifferenced():

@@ -32,7 +32,7 @@ class Weights(NamedTuple):
     level: Floats  # of the unexplained rest: its usual low, mean and usual high
     spike: Floats  # a lone jump larger than this is an outlier
     calm: Floats  # the RMS of recent one-step errors up to which the band holds
-    arima: Floats  # window -> the last SEEN one-step errors, then the forecast
+    arima: Floats  # (window, 1) -> the last SEEN one-step errors, then the forecast
     lstm_scales: Floats  # series and parallel: of the input and of the output
     lstm_gates: Floats  # series and parallel: (patch, level, 1, hidden) -> gates, in torch's order
     lstm_heads: Floats  # series and parallel: (hidden, 1) -> forecast
@@ -56,7 +56,7 @@ def blank_weights(horizon: int) -> Weights:
         level=np.array([[-np.inf, 0, np.inf]]),
         spike=np.full((1, 1), np.inf),
         calm=np.full((1, 1), np.inf),
-        arima=np.zeros((1, WINDOW, SEEN + horizon), np.float32),
+        arima=np.zeros((1, WINDOW + 1, SEEN + horizon), np.float32),
         lstm_scales=np.ones((1, 2, 2)),
         lstm_gates=np.zeros((1, 2, PATCH + 2 + HIDDEN, 4 * HIDDEN), np.float32),
         lstm_heads=np.zeros((1, 2, HIDDEN + 1, horizon), np.float32),

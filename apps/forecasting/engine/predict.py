@@ -101,7 +101,7 @@ def read(weights: Weights, rest: Floats) -> Reading:
     # A level that training never saw has shifted for good: do not forecast a return to the old one.
     shift = level - np.clip(level, low, high)
     centre = mean + shift
-    linear = np.vecmat((rest - centre).astype(np.float32), weights.arima)
+    linear = np.vecmat((rest - centre).astype(np.float32), weights.arima[:, :-1]) + weights.arima[:, -1]
     errors = linear[:, :SEEN]
     patches = np.stack([errors, rest[:, -SEEN:] - level], axis=1) / weights.lstm_scales[:, :, :1]
 

@@ -1,1 +1,1 @@
-from apps.monitoring.tasks import guidance, live  # noqa: F401
+from apps.monitoring.tasks import guidance, live, training  # noqa: F401

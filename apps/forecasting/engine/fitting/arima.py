@@ -16,6 +16,7 @@ from apps.forecasting.engine.model import SEEN
 from apps.forecasting.engine.series import WINDOW
 
 FEWEST_ROWS = 30
+DRIFT_PARTS, DRIFT_T = 8, 3.5  # Student's t that chance passes once in a hundred
 STABLE = 0.9995
 LONGEST_AR = 48
 LIKELIHOOD_ROWS = 1500  # maximum likelihood is the slow part, and its few parameters need no more
@@ -25,13 +26,14 @@ class Arima(NamedTuple):
     ar: Floats
     d: int
     ma: Floats
+    drift: float = 0  # in each step
 
     @property
     def order(self) -> tuple[int, int, int]:
         return len(self.ar), self.d, len(self.ma)
 
     def matrix(self, horizon: int) -> Floats:
-        """Centred window @ matrix = its last SEEN one-step errors, then the forecast: what the Kalman filter gives."""
+        """(Centred window, 1) @ matrix = the last SEEN one-step errors, then the forecast, as a Kalman filter gives."""
         past = WINDOW - self.d
         covariance = toeplitz(arma_acovf(np.r_[1, -self.ar], np.r_[1, self.ma], past + horizon))
         root = cholesky(covariance + 1e-12 * covariance[0, 0] * np.eye(len(covariance)), lower=True)
@@ -40,7 +42,9 @@ class Arima(NamedTuple):
         if self.d:
             ahead = np.cumsum(ahead, axis=0) + np.eye(WINDOW)[-1]
         errors = np.diag(root)[:past, None] * shocks
-        return np.concatenate([errors[-SEEN:], ahead]).T
+        linear = np.concatenate([errors[-SEEN:], ahead]).T
+        trend = self.drift * np.arange(1 - WINDOW, horizon + 1)
+        return np.vstack([linear, np.r_[np.zeros(SEEN), trend[WINDOW:]] - trend[:WINDOW] @ linear])
 
 
 def candidates(rest: Floats, horizon: int, order: tuple[int, int, int] | None = None) -> list[tuple[Arima, Floats]]:
@@ -57,10 +61,14 @@ def candidates(rest: Floats, horizon: int, order: tuple[int, int, int] | None = 
         for d, fit in product(differences, fits):
             series = np.diff(rest) if d else rest - np.nanmean(rest)
             series = series[~np.isnan(series)]
-            if len(series) >= FEWEST_ROWS and series.any():
+            drift = _drift(series) if d else 0
+            series = series - drift
+            if drift and not series.any():
+                found.append((walk._replace(drift=drift), walk._replace(drift=drift).matrix(horizon)))
+            elif len(series) >= FEWEST_ROWS and series.any():
                 # A series without noise can put a root on the unit circle.
                 with suppress(np.linalg.LinAlgError, ValueError):
-                    arima = fit(series / np.sqrt(np.mean(series**2)), d)
+                    arima = fit(series / np.sqrt(np.mean(series**2)), d)._replace(drift=drift)
                     found.append((arima, arima.matrix(horizon)))
     return found
 
@@ -77,6 +85,14 @@ def _long_ar(series: Floats, d: int) -> Arima:
     pacf[1:] = np.clip(np.nan_to_num(pacf[1:]), -STABLE, STABLE)
     p = int(np.argmin(np.cumsum(np.r_[0, len(series) * np.log1p(-(pacf[1:] ** 2)) + 2])))
     return Arima(levinson_durbin_pacf(pacf[: p + 1])[0] if p else np.zeros(0), d, np.zeros(0))
+
+
+def _drift(changes: Floats) -> float:
+    """The mean change, if every part of the record agrees on it."""
+    if len(changes) < FEWEST_ROWS:
+        return 0
+    parts = np.array([part.mean() for part in np.array_split(changes, DRIFT_PARTS)])
+    return float(changes.mean()) if abs(parts.mean()) > DRIFT_T * parts.std(ddof=1) / np.sqrt(DRIFT_PARTS) else 0
 
 
 def _is_stationary(rest: Floats) -> bool:

@@ -56,7 +56,7 @@ class Rest:
         for which, target in enumerate(targets):
             arrays.append(lstm.train(sequences[:, which], target / scales[which, 1], seed + which).arrays())
             done()
-        gates, heads = (np.array([part]) for part in zip(*arrays, strict=True))
+        gates, heads = (np.ascontiguousarray([part]) for part in zip(*arrays, strict=True))
         return weights._replace(lstm_gates=gates, lstm_heads=heads)
 
 

@@ -14,6 +14,9 @@ from apps.forecasting.engine.series import LAG, LEAD, filled
 LAGS = np.array([-LEAD - 1, -6, -3, -1, 0, 1, 2, 4, 6, 9, 13, 18, 25, 34, 46, 61, LAG + 1])
 HATS = np.array([np.interp(np.arange(LAG, -LEAD - 1, -1), LAGS, row) for row in np.eye(len(LAGS))[1:-1]])
 HATS /= HATS.sum(axis=1, keepdims=True)
+# The curve's rises are a sum of cosines, the sharper of which need more evidence.
+_WAVES = np.arange(KNOTS - 1)[:, None]
+BENDS = np.cos(np.pi * _WAVES * (np.arange(KNOTS - 1) + 0.5) / (KNOTS - 1)) / (1 + _WAVES**2)
 LEAST_EVIDENCE = 40  # the fall in squared whitened error, in noise variances, that earns a driver its place
 LEAST_SPAN = 0.05  # of the driver's top value; less is sensor noise
 
@@ -28,9 +31,8 @@ class Response:
         self.varies = bool(high - low > LEAST_SPAN * abs(high))
         self.range = np.array([low, max(high - low, 1e-9)])
         place = knot_places(self.range, np.pad(filled(driver), (LAG, LEAD), mode="edge"))
-        # The curve is a sum of ramps, so that shrinking leaves it flat where there is no evidence.
         self._ramps = np.clip(place - np.arange(KNOTS - 1)[:, None], 0, 1)
-        self._rises = np.diff(np.linspace(0, 1, KNOTS) ** 2)
+        self._rises = np.diff(np.linspace(0, 1, KNOTS) ** (1 if bends else 2))
         self.kernel = np.zeros(HATS.shape[1])
         self.effect = np.zeros(len(driver))
 
@@ -46,7 +48,7 @@ class Response:
         kernel = _ridge(noise.whiten(HATS @ lagged.T), news) @ HATS
         kernel /= max(np.abs(kernel).sum(), 1e-300)
         ramps = np.array([np.correlate(ramp, kernel) for ramp in self._ramps])
-        shapes = np.eye(KNOTS - 1) if self._bends else self._rises[None]
+        shapes = BENDS if self._bends else self._rises[None]
         rises = _ridge(noise.whiten(shapes @ ramps), news) @ shapes * noise.rms
         left = news - noise.whiten(rises @ ramps) / noise.rms
         if noise.count * np.log(max(news @ news, 1e-300) / max(left @ left, 1e-300)) > LEAST_EVIDENCE:
