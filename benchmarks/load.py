@@ -1,0 +1,123 @@
+"""A whole simulated plant on the real stack: reading to browser, memory and processor, also while all models train."""
+
+import argparse
+import asyncio
+import time
+from collections import Counter
+from operator import itemgetter
+
+import numpy as np
+
+from benchmarks.rig import usage
+from benchmarks.rig.plant import section_code
+from benchmarks.rig.report import note, percentiles, print_table
+from benchmarks.rig.site import loaded_site, running
+from benchmarks.rig.viewers import Viewer
+
+WARM_UP_S = 30
+SAMPLE_EVERY_S = 15
+# One section in fifty is beyond its limit at any time, and another takes its place after a while.
+BREACHING_ONE_IN = 50
+BREACH_S = 120
+
+
+async def keep_breaching(signals):
+    for turn in range(10**6):
+        numbers = range(turn, turn + signals.sections, BREACHING_ONE_IN)
+        signals.breaching = {number % signals.sections for number in numbers}
+        await asyncio.sleep(BREACH_S)
+
+
+async def keep_training(rig, finished):
+    """Asks for every section's model, and again as soon as the last is done."""
+    while True:
+        jobs = []
+        for number in range(rig.signals.sections):
+            answer = await rig.api.post(f"sections/{section_code(number)}/model/train/")
+            jobs.append(answer.raise_for_status().json()["id"])
+        for job in sorted(jobs):
+            while (state := (await rig.get(f"jobs/{job}/"))["state"]) in ("queued", "running"):
+                await asyncio.sleep(1)
+            finished.append(state)
+
+
+async def measure(rig, viewers, minutes):
+    for viewer in viewers:
+        viewer.take_delays_s()
+    failures = rig.senders.failures + sum(viewer.failures for viewer in viewers)
+    started_s, processor, own_s, memory = time.monotonic(), usage.processor_s(rig.site), time.process_time(), []
+    while (left_s := started_s + 60 * minutes - time.monotonic()) > 0:
+        await asyncio.sleep(min(SAMPLE_EVERY_S, left_s))
+        memory.append(await asyncio.to_thread(usage.memory_mb, rig.site))
+    took_s = time.monotonic() - started_s
+    delays = [np.array(viewer.take_delays_s()) * 1000 for viewer in viewers]
+    return {
+        "site": np.concatenate(delays[::2]),
+        "section": np.concatenate(delays[1::2]),
+        "memory": memory,
+        "cores": {part: used_s / took_s for part, used_s in (usage.processor_s(rig.site) - processor).items()},
+        "own_cores": (time.process_time() - own_s) / took_s,
+        "failures": rig.senders.failures + sum(viewer.failures for viewer in viewers) - failures,
+        "modelled": await rig.modelled(),
+    }
+
+
+def report(phases):
+    rows = [
+        {
+            "Phase": name,
+            "Site page, ms: median / p95 / p99 / worst": percentiles(phase["site"]),
+            "Section page": percentiles(phase["section"]),
+            "Peak MB": f"{max(sample.total() for sample in phase['memory']):,.0f}",
+            "Site's cores": f"{sum(phase['cores'].values()):.2f}",
+            "Benchmark's cores": f"{phase['own_cores']:.2f}",
+            "Failed requests": phase["failures"],
+            "Sections on their model": phase["modelled"],
+        }
+        for name, phase in phases.items()
+    ]
+    print_table(rows)
+    samples, cores = phases["Steady"]["memory"], Counter(phases["Steady"]["cores"])
+    quarters = {f"MB at {25 * n}%": samples[round(n * (len(samples) - 1) / 4)] for n in range(5)}
+
+    def row(name, of):
+        return {"Part, while steady": name, "Cores": f"{of(cores):.2f}"} | {
+            heading: f"{of(sample):,.0f}" for heading, sample in quarters.items()
+        }
+
+    print_table([*(row(part, itemgetter(part)) for part in samples[-1]), row("all", Counter.total)])
+
+
+async def main(options):
+    async with loaded_site(options.sections, senders=options.senders) as rig:
+        codes = [section_code(number * options.sections // options.clients) for number in range(options.clients)]
+        viewers = [Viewer(rig, code if number % 2 else None) for number, code in enumerate(codes)]
+        async with running(keep_breaching(rig.signals), *(viewer.run() for viewer in viewers)):
+            await asyncio.sleep(WARM_UP_S)
+            note("Measuring")
+            phases = {"Steady": await measure(rig, viewers, options.minutes)}
+            if options.training:
+                note("Measuring while all models train")
+                finished = []
+                async with running(keep_training(rig, finished)):
+                    phase = await measure(rig, viewers, options.training)
+                phases[f"Training ({finished.count('done')} done, {finished.count('failed')} failed)"] = phase
+    print(f"{options.sections} simulated sections at 1 Hz, {options.clients} clients, {options.minutes:g} min.\n")
+    report(phases)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sections", type=int, default=50)
+    parser.add_argument("--clients", type=int, default=10, help="half on the site's page, half on sections' pages")
+    parser.add_argument(
+        "--senders", type=int, default=10, help="gateways that share the conveyors, spread over the second"
+    )
+    parser.add_argument("--minutes", type=float, default=1)
+    parser.add_argument(
+        "--training", type=float, default=0, metavar="MINUTES", help="then this long while all models train"
+    )
+    options = parser.parse_args()
+    if options.clients < 2 or min(options.sections, options.senders, options.minutes) <= 0:
+        parser.error("it takes at least two clients, a section, a sender and some time")
+    asyncio.run(main(options))
