@@ -65,7 +65,7 @@ def test_a_step_keeps_its_angle_advice_even_on_a_belt_with_a_splice():
 def test_load_is_a_fault_on_a_straight_and_normal_on_a_curve():
     off_centre = diagnose(*STRAIGHT, trace(3000, lambda t: -52 * loaded(t), lambda t: 150 * loaded(t)), NO_HISTORY)
     swing = diagnose(*CURVE, trace(3000, lambda t: 40 - 55 * loaded(t), lambda t: 150 * loaded(t)), NO_HISTORY)
-    assert (off_centre.cause, off_centre.summary) == (Cause.LOADING, "Load moves the belt 52 mm to the left.")
+    assert (off_centre.cause, off_centre.summary) == (Cause.LOADING, "Load moves the belt 52 mm left.")
     assert (swing.cause, swing.withholds) == (Cause.LOAD_SWING, False)
 
 
@@ -81,9 +81,9 @@ def test_a_transient_must_come_with_more_than_one_change_of_speed(changes_s, cau
 @pytest.mark.parametrize(
     ("mean_mm", "cause", "summary"),
     [
-        (lambda day: 45 * np.clip(1 + day / 6, 0, 1), Cause.BUILD_UP, "crept 45 mm to the right over 6 days"),
-        (lambda day: 45 * (day > -3), Cause.STEP, "moved 45 mm to the right at once, and has stayed there for 3 days"),
-        (lambda day: 45 + 30 * (day < -3), Cause.STEADY, "revolution after revolution"),
+        (lambda day: 45 * np.clip(1 + day / 6, 0, 1), Cause.BUILD_UP, "crept 45 mm inward over 6 days"),
+        (lambda day: 45 * (day > -3), Cause.STEP, "moved 45 mm inward at once, and has stayed there for 3 days"),
+        (lambda day: 45 + 30 * (day < -3), Cause.STEADY, "as far as 4"),
     ],
 )
 def test_the_history_tells_build_up_from_a_step_and_from_a_repair(mean_mm, cause, summary):

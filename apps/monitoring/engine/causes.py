@@ -6,6 +6,10 @@ from enum import StrEnum
 import numpy as np
 
 from apps.common.engine.arrays import Floats
+from apps.monitoring.engine.wording import side
+from apps.plant.engine.description import Section
+
+CHART_POINTS = 480
 
 
 class Cause(StrEnum):
@@ -66,10 +70,11 @@ class Finding:
     """The test for one pattern. `size_mm` is positive to the right, and None where the test could not be made."""
 
     size_mm: float | None
-    text: str
+    text: str  # `{size}` stands for the size in the section's own words
     shown: bool = False  # large enough to matter, and clear of the noise
     chart: Chart | None = None
 
 
-def sideways(size_mm: float) -> str:
-    return f"{abs(size_mm):.0f} mm to the {'right' if size_mm > 0 else 'left'}"
+def sideways(section: Section, size_mm: float) -> str:
+    """Such as "44 mm inward"."""
+    return f"{abs(size_mm):.0f} mm {side(section, size_mm)}" if round(size_mm) else "0 mm"

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from apps.common.engine.arrays import Floats
-from apps.monitoring.engine.causes import Chart, Finding, sideways
+from apps.monitoring.engine.causes import CHART_POINTS, Chart, Finding
 from apps.monitoring.engine.trace import History, Trace, spread
 
 MIN_HOURS = 12
 MIN_GROWTH_S = 86_400
 MIN_STEP_AGE_S = 20
-_CHART_POINTS = 240
 _GROWTH_STARTS = 24
 _CLEAR_OF_NOISE = 3.5
 
@@ -42,10 +41,8 @@ def recent_step(trace: Trace, rest_mm: Floats, notable_mm: float, *, load_hidden
     apart = np.quantile(sign * now_mm, now_share) - np.quantile(sign * was_mm, was_share)
     shown = bool(abs(size_mm) >= notable_mm and apart > 0.4 * notable_mm and split >= 3 * least)
     fitted_mm = np.where(np.arange(len(trace)) < split, np.median(was_mm), np.median(now_mm))
-    some = slice(None, None, 1 + len(trace) // _CHART_POINTS)
-    text = (
-        _stepped(size_mm, trace.time_s[-1] - trace.time_s[split]) if shown else "No sudden step in the latest running."
-    )
+    some = slice(None, None, 1 + len(trace) // CHART_POINTS)
+    text = _stepped(trace.time_s[-1] - trace.time_s[split]) if shown else "No sudden step in the latest running."
     return Finding(size_mm, text, shown, Chart.of(trace.time_s[some], rest_mm[some], fit_mm=fitted_mm[some]))
 
 
@@ -74,9 +71,9 @@ def _judge(fit: _Fit, history: History, notable_mm: float, rival: _Fit | None, *
     if not shown:
         text = f"No {'steady growth' if grows else 'sudden step'} in {_span(float(np.ptp(history.time_s)))}."
     elif grows:
-        text = f"The belt has crept {sideways(fit.size_mm)} over {_span(age_s)}."
+        text = f"The belt has crept {{size}} over {_span(age_s)}."
     else:
-        text = _stepped(fit.size_mm, age_s)
+        text = _stepped(age_s)
     fitted = {"fit_mm": fit.fitted_mm} if shown else {}
     return Finding(fit.size_mm, text, shown, Chart.of(history.time_s, fit.corrected_mm, **fitted))
 
@@ -100,8 +97,8 @@ def _best_split(values: Floats, least: int) -> int:
     return int(before[(sums**2 / (before * (len(values) - before))).argmax()])
 
 
-def _stepped(size_mm: float, age_s: float) -> str:
-    return f"The belt moved {sideways(size_mm)} at once, and has stayed there for {_span(age_s)}."
+def _stepped(age_s: float) -> str:
+    return f"The belt moved {{size}} at once, and has stayed there for {_span(age_s)}."
 
 
 def _span(seconds: float) -> str:

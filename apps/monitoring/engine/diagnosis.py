@@ -6,7 +6,7 @@ import numpy as np
 
 from apps.common.engine.arrays import Floats
 from apps.monitoring.engine import changes, repeats, responses
-from apps.monitoring.engine.causes import NOT_THE_FRAME, REMEDIES, Cause, Finding, sideways
+from apps.monitoring.engine.causes import CHART_POINTS, NOT_THE_FRAME, REMEDIES, Cause, Chart, Finding, sideways
 from apps.monitoring.engine.trace import History, Trace
 from apps.plant.engine.description import Conveyor, Section
 from apps.plant.engine.levels import Levels, levels
@@ -51,7 +51,9 @@ def diagnose(conveyor: Conveyor, section: Section, trace: Trace, history: Histor
     load, load_mm = responses.follow_load(conveyor, trace, unrepeated_mm, ~changing)
     transient = responses.follow_speed(conveyor, trace, unrepeated_mm - load_mm, changing, notable_mm)
 
-    calm = ~changing if changing.mean() <= 0.8 else np.full(len(trace), True)
+    # A reading whose load is missing cannot be put at like load, and would pass for a step.
+    calm = ~changing & (np.isfinite(trace.load_kg_m) | (load.size_mm is None))
+    calm |= calm.mean() < 0.2
     level_mm = trace[calm].smoothed((unrepeated_mm - load_mm)[calm], _CALM_WINDOW_S)
     old_step, growth = changes.slow_change(history, notable_mm)
     load_hidden = section.is_curve and np.isnan(trace.load_kg_m).mean() > 0.5
@@ -65,8 +67,30 @@ def diagnose(conveyor: Conveyor, section: Section, trace: Trace, history: Histor
         Cause.BUILD_UP: growth,
     }
     lasting_mm = level_mm + load_mm[calm]
-    warns_anyway = _warns(trace.time_s[calm], lasting_mm, bounds, notable_mm)
-    return _conclude(section, bounds, findings, lasting_mm, level_mm, warns_anyway=warns_anyway)
+    findings[Cause.STEADY] = _offset(trace[calm], lasting_mm, bounds)
+    for cause, finding in findings.items():
+        findings[cause] = replace(finding, text=finding.text.format(size=sideways(section, finding.size_mm or 0)))
+    offset_mm = sum(_ends_mm(lasting_mm)) / 2 if section.is_curve else float(np.median(level_mm))
+    return _conclude(
+        section, findings, offset_mm, warns_anyway=_warns(trace.time_s[calm], lasting_mm, bounds, notable_mm)
+    )
+
+
+def _ends_mm(lasting_mm: Floats) -> tuple[float, float]:
+    """The band that the belt keeps to, widened to where it is now."""
+    left_mm, right_mm = np.quantile(lasting_mm, [0.01, 0.99])
+    return float(min(left_mm, lasting_mm[-1])), float(max(right_mm, lasting_mm[-1]))
+
+
+def _offset(trace: Trace, lasting_mm: Floats, bounds: Levels) -> Finding:
+    """`lasting_mm` is where the belt runs, apart from all that passes."""
+    left_mm, right_mm = _ends_mm(lasting_mm)
+    share, worst_mm = max((-left_mm / bounds.limit_left_mm, left_mm), (right_mm / bounds.limit_right_mm, right_mm))
+    shown, some = share >= OFF_CENTRE_SHARE, slice(None, None, 1 + len(trace) // CHART_POINTS)
+    text = "The belt runs as far as {size}, and stays there." if shown else "The belt settles no further than {size}."
+    return Finding(
+        worst_mm, text, shown, Chart.of(trace.time_s[some], trace.deviation_mm[some], fit_mm=lasting_mm[some])
+    )
 
 
 def _warns(time_s: Floats, lasting_mm: Floats, bounds: Levels, notable_mm: float) -> bool:
@@ -77,27 +101,15 @@ def _warns(time_s: Floats, lasting_mm: Floats, bounds: Levels, notable_mm: float
     return bool(lately_mm > notable_mm / 3 or often_mm > 0 or rarely_mm > notable_mm)
 
 
-def _conclude(
-    section: Section,
-    bounds: Levels,
-    findings: dict[Cause, Finding],
-    lasting_mm: Floats,
-    level_mm: Floats,
-    *,
-    warns_anyway: bool,
-) -> Diagnosis:
-    """`lasting_mm` is where the belt runs apart from all that passes; `level_mm` is that at the lightest load."""
-    left_mm, right_mm = np.quantile(lasting_mm, [0.01, 0.99]).tolist()
-    left_mm, right_mm = min(left_mm, lasting_mm[-1]), max(right_mm, lasting_mm[-1])
-    worst_mm = right_mm if right_mm / bounds.limit_right_mm > -left_mm / bounds.limit_left_mm else left_mm
-    side = np.sign(worst_mm)
-
+def _conclude(section: Section, findings: dict[Cause, Finding], offset_mm: float, *, warns_anyway: bool) -> Diagnosis:
+    """`offset_mm` is the middle of a curve's swing with load, or where a straight belt runs at its lightest."""
+    steady = findings[Cause.STEADY]
+    side = np.sign(steady.size_mm or 0)
     sizes_mm = {cause: finding.size_mm or 0 for cause, finding in findings.items() if finding.shown}
     # A change towards the centre is a repair, and a passing swing is not the cause if the belt would warn without it.
     shares_mm = {cause: side * sizes_mm.get(cause, 0) for cause in (Cause.LOADING, Cause.STEP, Cause.BUILD_UP)}
     if not warns_anyway:
         shares_mm |= {cause: abs(sizes_mm.get(cause, 0)) for cause in (Cause.SPLICE, Cause.TRANSIENT)}
-    offset_mm = (left_mm + right_mm) / 2 if section.is_curve else float(np.median(level_mm))
     changed_mm = max(shares_mm[Cause.STEP], shares_mm[Cause.BUILD_UP], 0)
     # Coming back every revolution is the surest evidence there is, so a splice wins a near tie.
     cause = max(shares_mm, key=lambda each: shares_mm[each] * (1.5 if each is Cause.SPLICE else 1))
@@ -112,9 +124,4 @@ def _conclude(
             light_mm, loaded_mm = inward_mm[0], -inward_mm.min()
             summary = f"The belt runs {light_mm:.0f} mm inward when light and {loaded_mm:.0f} mm outward when loaded."
             return Diagnosis(Cause.LOAD_SWING, summary, findings)
-    limit_mm = bounds.limit_right_mm if side > 0 else bounds.limit_left_mm
-    if abs(worst_mm) < OFF_CENTRE_SHARE * limit_mm:
-        return Diagnosis(Cause.NONE, f"The belt keeps within {abs(worst_mm):.0f} mm of the centre.", findings)
-    return Diagnosis(
-        Cause.STEADY, f"The belt runs as far as {sideways(worst_mm)}, revolution after revolution.", findings
-    )
+    return Diagnosis(Cause.STEADY if steady.shown else Cause.NONE, steady.text, findings)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Ints
-from apps.monitoring.engine.causes import Chart, Finding, sideways
+from apps.monitoring.engine.causes import Chart, Finding
 from apps.monitoring.engine.trace import Trace
 from apps.plant.engine.description import Conveyor
 
@@ -84,7 +84,7 @@ def _fold(trace: Trace, values: Floats, loop_m: float, notable_mm: float, *, in_
     shown = abs(size_mm) >= notable_mm and returns >= max(MIN_REVOLUTIONS, 0.55 * len(peaks_mm))
     tally = f"{returns} of {len(peaks_mm)}"
     if shown:
-        text = f"A swing of {sideways(size_mm)} returns every {loop_m:,.0f} m of belt, in {tally} revolutions."
+        text = f"A swing of {{size}} returns every {loop_m:,.0f} m of belt, in {tally} revolutions."
     elif abs(size_mm) < notable_mm:
         text = f"Only {abs(size_mm):.0f} mm returns with each revolution, which is ordinary."
     else:

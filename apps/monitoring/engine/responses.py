@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from apps.common.engine.arrays import Bools, Floats
-from apps.monitoring.engine.causes import Chart, Finding, sideways
+from apps.monitoring.engine.causes import Chart, Finding
 from apps.monitoring.engine.trace import Trace, group_medians
 from apps.plant.engine.description import Conveyor
 
@@ -46,7 +46,7 @@ def follow_load(conveyor: Conveyor, trace: Trace, values_mm: Floats, calm: Bools
     size_mm = float(max(curve_mm - curve_mm[0], key=abs))
     bands = np.array([np.quantile(values_mm[usable & (bins == each)], [0.1, 0.5, 0.9]) for each in seen])
     chart = Chart.of(100 * shares, bands[:, 1], low_mm=bands[:, 0], high_mm=bands[:, 2])
-    return Finding(size_mm, f"Load moves the belt {sideways(size_mm)}.", chart=chart), effect_mm
+    return Finding(size_mm, "Load moves the belt {size}.", chart=chart), effect_mm
 
 
 def speed_changes(conveyor: Conveyor, trace: Trace) -> Bools:
@@ -82,7 +82,7 @@ def follow_speed(conveyor: Conveyor, trace: Trace, rest_mm: Floats, changing: Bo
     size_mm = float(max(peaks_mm, key=abs))
     shown = abs(size_mm) >= notable_mm and any(repeated)
     text = (
-        f"At {len(edges)} changes of speed the belt swung up to {sideways(size_mm)}; "
+        f"At {len(edges)} changes of speed the belt swung up to {{size}}; "
         f"at steady speed it strays {np.quantile(calm_peaks_mm, 0.9):.0f} mm."
     )
     start_s = trace.time_s[edges[np.abs(peaks_mm).argmax(), 0]] + RAMP_S / 2

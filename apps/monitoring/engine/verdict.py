@@ -81,7 +81,7 @@ def judge(conveyor: Conveyor, section: Section, old: Frame, new: Frame, before: 
     revolutions = (first.revolutions, second.revolutions)
     for count, when in zip(revolutions, ("before", "since"), strict=True):
         if count < MIN_REVOLUTIONS:
-            reason = f"{count} of the {MIN_REVOLUTIONS} whole revolutions needed were measured {when} the adjustment."
+            reason = f"Whole revolutions measured {when} the adjustment: {count} of the {MIN_REVOLUTIONS} needed."
             return Verdict(Outcome.NOT_ENOUGH_DATA, reason, revolutions)
     seen = first.counts >= MIN_READINGS_AT_LOAD
     like = seen & (second.counts >= MIN_READINGS_AT_LOAD)

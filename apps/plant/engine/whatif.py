@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from apps.common.engine.arrays import Floats
 from apps.plant.engine import mechanics
@@ -96,7 +97,7 @@ def _moved_ends(
 
 
 def shifts_mm(
-    curve: mechanics.Curve, taken_at: Sequence[Frame], settings: tuple[Frame, ...], loads_kg_m: Sequence[float]
+    curve: mechanics.Curve, taken_at: Sequence[Frame], settings: tuple[Frame, ...], loads_kg_m: ArrayLike
 ) -> Floats:
     """How far each setting (rows) moves each reading (columns) from the setting at which it was taken."""
     row_of = {frame: row for row, frame in enumerate(settings)}

@@ -1,0 +1,172 @@
+"""What happened in a period: the figures of a shift, day or week report."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from statistics import median
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from apps.alarms.models.alarms import Alarm
+from apps.common.engine.errors import InputError
+from apps.flow.history import tonnes
+from apps.forecasting.record import records
+from apps.jobs.running import start_job
+from apps.monitoring import ledger, tallies
+from apps.monitoring.engine.time_spent import TimeSpent
+from apps.monitoring.places import places
+from apps.plant.current import StoredPlant, current_plant
+from apps.telemetry.series import summaries
+
+LONGEST = timedelta(days=35)
+COUNTING_BUDGET_S = 1
+
+
+@dataclass(frozen=True)
+class SectionFigures:
+    """Peaks are single readings, signed. Forecast errors are mean absolute errors at the full horizon."""
+
+    section: str
+    name: str
+    conveyor: str
+    coverage: float
+    running_s: float
+    beyond_warning_s: float
+    beyond_limit_s: float
+    leftmost_mm: float | None
+    rightmost_mm: float | None
+    worst_share: float | None  # of the limit on its side
+    alarms: int
+    forecasts: int
+    forecast_error_mm: float | None
+    same_as_now_error_mm: float | None
+    band_coverage: float | None
+
+
+@dataclass(frozen=True)
+class ConveyorFigures:
+    conveyor: str
+    name: str
+    tonnes: float | None
+    peak_tph: float | None
+    capacity_tph: float
+    coverage: float
+
+
+@dataclass(frozen=True)
+class AlarmFigures:
+    """Alarms that were active at any time in the period."""
+
+    total: int
+    critical: int
+    unacknowledged: int
+    median_answer_s: float | None
+    by_kind: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Report:
+    start: datetime
+    end: datetime  # now, if the period is still running
+    complete: bool  # False while imported history is being counted
+    sections: list[SectionFigures]  # worst first
+    conveyors: list[ConveyorFigures]
+    alarms: AlarmFigures
+    adjustments: list[ledger.Entry]
+
+    @property
+    def coverage(self) -> float | None:
+        return sum(row.coverage for row in self.sections) / len(self.sections) if self.sections else None
+
+
+def report(start: datetime, end: datetime) -> Report:
+    start_s, end_s = start.timestamp(), min(end, timezone.now()).timestamp()
+    if not 0 < end.timestamp() - start_s <= LONGEST.total_seconds() or not 0 < start_s < end_s:
+        raise InputError(f"A report starts in the past, ends after it starts, and covers at most {LONGEST.days} days.")
+    stored, end = current_plant(), min(end, timezone.now())
+    spent, complete = tallies.spent(stored, start_s, end_s, COUNTING_BUDGET_S)
+    if not complete:
+        arguments = {"start_s": start_s, "end_s": end_s}
+        start_job("apps.monitoring.tallies.count_period", arguments, title="Count history for a report", key="tallies")
+    alarm_figures, alarms_by_section = _alarm_figures(alarms_in(start, end))
+    return Report(
+        start=start,
+        end=end,
+        complete=complete,
+        sections=_sections(stored, start_s, end_s, spent, alarms_by_section),
+        conveyors=_conveyors(stored, start_s, end_s),
+        alarms=alarm_figures,
+        adjustments=ledger.entries([each for each in ledger.adjustments(stored) if start <= each.set_at < end][::-1]),
+    )
+
+
+def alarms_in(start: datetime, end: datetime) -> QuerySet[Alarm]:
+    return Alarm.objects.filter(Q(cleared_at=None) | Q(cleared_at__gt=start), raised_at__lt=end).order_by("raised_at")
+
+
+def _sections(
+    stored: StoredPlant, start_s: float, end_s: float, spent: dict[int, TimeSpent], alarms: Counter[int]
+) -> list[SectionFigures]:
+    watched = places(stored)
+    peaks, forecasts = (
+        summaries([place.sensor_id for place in watched.values()], [start_s, end_s]),
+        records(start_s, end_s),
+    )
+    rows = []
+    for code, (conveyor, section) in stored.plant.section_by_code.items():
+        pk = stored.section_ids[code]
+        place, time_spent, record = watched.get(pk), spent.get(pk, TimeSpent()), forecasts.get(pk)
+        left_mm = right_mm = worst_share = None
+        if place and len(seen := peaks[place.sensor_id]):
+            left_mm, right_mm = float(seen.minimum[0]), float(seen.maximum[0])
+            worst_share = max(-left_mm / place.levels.limit_left_mm, right_mm / place.levels.limit_right_mm)
+        scored = record if record and record.count else None
+        rows.append(
+            SectionFigures(
+                section=code,
+                name=section.name,
+                conveyor=conveyor.code,
+                coverage=min(time_spent.covered_s / (end_s - start_s), 1),
+                running_s=time_spent.running_s,
+                beyond_warning_s=time_spent.beyond_warning_s,
+                beyond_limit_s=time_spent.beyond_limit_s,
+                leftmost_mm=left_mm,
+                rightmost_mm=right_mm,
+                worst_share=worst_share,
+                alarms=alarms[pk],
+                forecasts=int(scored.count) if scored else 0,
+                forecast_error_mm=scored.mae if scored else None,
+                same_as_now_error_mm=scored.same_mae if scored else None,
+                band_coverage=scored.coverage if scored else None,
+            )
+        )
+    return sorted(rows, key=_badness, reverse=True)
+
+
+def _badness(row: SectionFigures) -> tuple[float, float, float]:
+    # A section that nobody saw comes before those that were seen to be well.
+    return row.beyond_limit_s, row.beyond_warning_s, math.inf if row.worst_share is None else row.worst_share
+
+
+def _conveyors(stored: StoredPlant, start_s: float, end_s: float) -> list[ConveyorFigures]:
+    totals, rows = tonnes(start_s, end_s), []
+    for conveyor in stored.plant.conveyors:
+        carried_t, peak_tph, known_s = totals.get(conveyor.code, (None, None, 0))
+        coverage = min(known_s / (end_s - start_s), 1)
+        rows.append(ConveyorFigures(conveyor.code, conveyor.name, carried_t, peak_tph, conveyor.capacity_tph, coverage))
+    return rows
+
+
+def _alarm_figures(alarms: QuerySet[Alarm]) -> tuple[AlarmFigures, Counter[int]]:
+    rows = list(alarms.values_list("kind", "worst_severity", "section_ids", "raised_at", "acknowledged_at", named=True))
+    answers_s = [(row.acknowledged_at - row.raised_at).total_seconds() for row in rows if row.acknowledged_at]
+    figures = AlarmFigures(
+        total=len(rows),
+        critical=sum(row.worst_severity == "critical" for row in rows),
+        unacknowledged=len(rows) - len(answers_s),
+        median_answer_s=median(answers_s) if answers_s else None,
+        by_kind=dict(Counter(row.kind for row in rows).most_common()),
+    )
+    return figures, Counter(pk for row in rows for pk in row.section_ids)

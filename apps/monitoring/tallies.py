@@ -1,0 +1,163 @@
+"""Time beyond each level, by quarter hour.
+
+Quarters are counted from stored readings, away from the live cycle, so late and imported readings count too. The
+rollups give a checksum of a quarter's readings, which tells a tally that is out of date from one that is not.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Sum
+
+from apps.common.engine.arrays import Bools, Floats
+from apps.jobs.locks import lock_until_commit
+from apps.monitoring.engine.assessment import Place
+from apps.monitoring.engine.running import running_at
+from apps.monitoring.engine.time_spent import TimeSpent, time_spent
+from apps.monitoring.models.guidance import Tally
+from apps.monitoring.places import places
+from apps.monitoring.traces import frames_at
+from apps.plant.current import StoredPlant, current_plant
+from apps.plant.engine.levels import levels_at
+from apps.telemetry.engine.samples import Samples
+from apps.telemetry.readings import between
+from apps.telemetry.series import summaries
+
+QUARTER_S = 900
+KEPT_READY_S = 15 * 86_400  # this week and the last
+_BLOCK_QUARTERS = 16
+_READINGS_AT_ONCE = 200_000
+
+
+class _Block(NamedTuple):
+    places: list[Place]
+    edges_s: Floats
+    checksums: Floats  # by place and quarter
+
+
+def spent(stored: StoredPlant, start_s: float, end_s: float, budget_s: float) -> tuple[dict[int, TimeSpent], bool]:
+    """By section id, and whether all is counted. Quarters that are out of date are counted first, within the budget."""
+    first_s = min(-(start_s // -QUARTER_S) * QUARTER_S, end_s)
+    last_s = max(end_s // QUARTER_S * QUARTER_S, first_s)
+    deadline = time.monotonic() + budget_s
+    complete = update(stored, first_s, last_s, lambda _: time.monotonic() < deadline)
+    sums = Tally.objects.filter(start_s__gte=first_s, start_s__lt=last_s).values_list("section")
+    totals: dict[int, Floats] = defaultdict(lambda: np.zeros(len(TimeSpent._fields)))
+    totals.update({pk: np.array(row) for pk, *row in sums.annotate(*map(Sum, TimeSpent._fields))})
+    for ragged_s in ((start_s, first_s), (last_s, end_s)):
+        if ragged_s[0] < ragged_s[1]:
+            for pk, rows in _count(stored, places(stored).values(), np.array(ragged_s)).items():
+                totals[pk] += rows[0]
+    return {pk: TimeSpent(*total.tolist()) for pk, total in totals.items()}, complete
+
+
+def update(stored: StoredPlant, start_s: float, end_s: float, go_on: Callable[[float], bool]) -> bool:
+    """Count the outdated quarters between two quarter hours. `go_on` gets the share done, and may end it early."""
+    blocks = list(_outdated(stored, start_s, end_s))
+    for done, block in enumerate(blocks):
+        if not go_on(done / len(blocks)):
+            return False
+        _store(block, _count(stored, block.places, block.edges_s))
+    return True
+
+
+def keep_ready(budget_s: float) -> None:
+    end_s, deadline = time.time() // QUARTER_S * QUARTER_S, time.monotonic() + budget_s
+    update(current_plant(), end_s - KEPT_READY_S, end_s, lambda _: time.monotonic() < deadline)
+
+
+def count_period(progress: Callable[[float, str], None], start_s: float, end_s: float) -> None:
+    """The job for a period with more uncounted history than a page can wait for."""
+
+    def go_on(share: float) -> bool:
+        progress(share, "Counting the readings")
+        return True
+
+    update(current_plant(), start_s // QUARTER_S * QUARTER_S, end_s // QUARTER_S * QUARTER_S, go_on)
+
+
+def _outdated(stored: StoredPlant, start_s: float, end_s: float) -> Iterator[_Block]:
+    """Newest first, in blocks that are quick to read."""
+    # Usually only the newest quarters are behind, and then the older ones need not be compared one by one.
+    recent_s = max(start_s, end_s - _BLOCK_QUARTERS * QUARTER_S)
+    for from_s, to_s in ((recent_s, end_s), (start_s, recent_s)):
+        if from_s < to_s and (behind := _behind(stored, from_s, to_s)):
+            yield from _blocks(behind, np.arange(from_s, to_s + 1, QUARTER_S))
+
+
+def _behind(stored: StoredPlant, start_s: float, end_s: float) -> list[Place]:
+    tallies = Tally.objects.filter(start_s__gte=start_s, start_s__lt=end_s)
+    tallied, every = dict(tallies.values_list("section").annotate(Sum("checksum"))), list(places(stored).values())
+    _, checksums = _readings(every, np.array([start_s, end_s]))
+    differs = _differ(checksums[:, 0], np.array([tallied.get(place.section_id, 0) for place in every]))
+    return list(compress(every, differs))
+
+
+def _blocks(behind: list[Place], edges_s: Floats) -> Iterator[_Block]:
+    counts, checksums = _readings(behind, edges_s)
+    tallied, row_of = np.zeros_like(checksums), {place.section_id: row for row, place in enumerate(behind)}
+    tallies = Tally.objects.filter(section__in=row_of, start_s__gte=edges_s[0], start_s__lt=edges_s[-1])
+    for pk, start_s, checksum in tallies.values_list("section", "start_s", "checksum"):
+        tallied[row_of[pk], int((start_s - edges_s[0]) // QUARTER_S)] = checksum
+    outdated = _differ(checksums, tallied)
+    for first in reversed(range(0, len(edges_s) - 1, _BLOCK_QUARTERS)):
+        part = outdated[:, first : first + _BLOCK_QUARTERS]
+        rows, quarters = np.flatnonzero(part.any(axis=1)), first + np.flatnonzero(part.any(axis=0))
+        if len(rows):
+            span = slice(quarters[0], quarters[-1] + 1)
+            batches = counts[rows, span].sum(axis=1).cumsum() // _READINGS_AT_ONCE
+            for batch in np.split(rows, np.flatnonzero(np.diff(batches)) + 1):
+                yield _Block(
+                    [behind[row] for row in batch], edges_s[span.start : span.stop + 1], checksums[batch, span]
+                )
+
+
+def _readings(chosen: list[Place], edges_s: Floats) -> tuple[Floats, Floats]:
+    """By place and bucket, the number of readings and a checksum, which also changes if only their values do."""
+    found = summaries(_sensor_ids(chosen), edges_s)
+    counts, checksums = np.zeros((2, len(chosen), len(edges_s) - 1))
+    for row, place in enumerate(chosen):
+        for series in (found[pk] for pk in _sensor_ids([place])):
+            buckets = edges_s.searchsorted(series.time_s)
+            counts[row, buckets] += series.count
+            checksums[row, buckets] += series.count * (np.pi + series.mean)
+    return counts, checksums
+
+
+def _differ(checksums: Floats, others: Floats) -> Bools:
+    return ~np.isclose(checksums, others, rtol=1e-11, atol=1e-3)
+
+
+def _count(stored: StoredPlant, chosen: Collection[Place], edges_s: Floats) -> dict[int, Floats]:
+    lead_s = max((max(place.sensor.stale_s, place.speed_stale_s) for place in chosen), default=0)
+    read, counted = between(_sensor_ids(chosen), edges_s[0] - lead_s, edges_s[-1]), {}
+    for place in chosen:
+        samples, speed = read[place.sensor_id], read.get(place.speed_sensor_id or 0, Samples())
+        running = running_at(samples.time_s, speed, place.conveyor.speed_mps, place.speed_stale_s)
+        frames, taken_at = frames_at(stored, place.section.code, samples.time_s)
+        levels = levels_at(place.conveyor, place.section, tuple(frames))
+        counted[place.section_id] = time_spent(samples, place.sensor, running, levels, taken_at, edges_s)
+    return counted
+
+
+@transaction.atomic
+def _store(block: _Block, counted: dict[int, Floats]) -> None:
+    lock_until_commit("tallies")
+    Tally.objects.filter(section__in=counted, start_s__gte=block.edges_s[0], start_s__lt=block.edges_s[-1]).delete()
+    Tally.objects.bulk_create(
+        Tally(section_id=place.section_id, start_s=start_s, checksum=checksum, **TimeSpent(*row)._asdict())
+        for place, checksums in zip(block.places, block.checksums, strict=True)
+        for start_s, checksum, row in zip(
+            block.edges_s[:-1], checksums, counted[place.section_id].tolist(), strict=True
+        )
+        if checksum
+    )
+
+
+def _sensor_ids(chosen: Collection[Place]) -> set[int]:
+    return {pk for place in chosen for pk in (place.sensor_id, place.speed_sensor_id) if pk}
