@@ -1,6 +1,42 @@
-from django.urls import path
-from django.views.generic import TemplateView
+import time
+from dataclasses import asdict
 
-urlpatterns = [
-    path("sections/<str:code>/causes/", TemplateView.as_view(template_name="base.html"), name="causes"),
-]
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from apps.common.times import at
+from apps.dashboard.section_page import section_context
+from apps.monitoring.diagnosing import diagnose_section
+from apps.monitoring.engine.causes import TITLES, Cause
+
+PATTERNS = {
+    Cause.STEADY: "Stays off centre",
+    Cause.SPLICE: "Returns once per revolution",
+    Cause.LOADING: "Follows the load",
+    Cause.LOAD_SWING: "Follows the load",
+    Cause.TRANSIENT: "Comes with changes of speed",
+    Cause.STEP: "Moved at once",
+    Cause.BUILD_UP: "Grows over days",
+}
+
+
+def causes(request: HttpRequest, code: str) -> HttpResponse:
+    stored, context = section_context(code)
+    found, time_s = diagnose_section(stored, code)
+    findings = sorted(found.findings.items(), key=lambda item: (item[0] != found.cause, item[1].chart is None))
+    context |= {
+        "diagnosis": found,
+        "title": TITLES[found.cause],
+        "read_at": time_s and at(time_s),
+        "age_s": time_s and max(time.time() - time_s, 0),
+        "patterns": [(cause, PATTERNS[cause], TITLES[cause], finding) for cause, finding in findings],
+        "charts": {
+            "turns": context["described"].turns,
+            "by_cause": {cause: asdict(finding.chart) for cause, finding in findings if finding.chart},
+        },
+    }
+    return render(request, "dashboard/causes.html", context)
+
+
+urlpatterns = [path("sections/<str:code>/causes/", causes, name="causes")]

@@ -1,6 +1,25 @@
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.urls import path
-from django.views.generic import TemplateView
 
-urlpatterns = [
-    path("sections/<str:code>/adjustments/", TemplateView.as_view(template_name="base.html"), name="ledger"),
-]
+from apps.dashboard.section_page import section_context
+from apps.monitoring import ledger
+from apps.monitoring.guidance import shift_gains
+
+PAGE_SIZE = 50
+
+
+def adjustments(request: HttpRequest, code: str) -> HttpResponse:
+    stored, context = section_context(code)
+    page = Paginator(ledger.section_adjustments(stored, code), PAGE_SIZE).get_page(request.GET.get("page"))
+    section_id = stored.section_ids[code]
+    context |= {
+        "page": page,
+        "entries": [(entry, context["described"]) for entry in ledger.entries(page)],
+        "shift_gain": shift_gains([section_id])[section_id],
+    }
+    return render(request, "dashboard/ledger.html", context)
+
+
+urlpatterns = [path("sections/<str:code>/adjustments/", adjustments, name="ledger")]

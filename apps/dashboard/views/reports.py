@@ -1,6 +1,78 @@
-from django.urls import path
-from django.views.generic import TemplateView
+from datetime import datetime, time, timedelta
+from typing import Any
 
-urlpatterns = [
-    path("reports/", TemplateView.as_view(template_name="base.html"), name="reports"),
-]
+from django import forms
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+
+from apps.common.downloads import csv_download
+from apps.common.faults import refusal
+from apps.dashboard.report_tables import TABLES, table
+from apps.monitoring.engine.periods import SPANS, Period, period_at
+from apps.monitoring.reporting import Report, alarms_in, report
+from apps.plant.current import current_plant
+from apps.plant.models import Site
+from apps.telemetry.store import EARLIEST_S
+
+ALARMS_LISTED = 60
+WORST_CHARTED = 8
+
+
+class PeriodForm(forms.Form):
+    span = forms.ChoiceField(choices=[(span, span) for span in SPANS], required=False)
+    day = forms.DateField(required=False)
+    at = forms.DateTimeField(required=False)
+    csv = forms.ChoiceField(choices=[(name, name) for name in TABLES], required=False)
+
+    def clean(self) -> dict[str, Any]:
+        site, chosen, now = Site.current(), self.cleaned_data, timezone.now()
+        moment = chosen.get("at") or now
+        if day := chosen.get("day"):
+            moment = datetime.combine(day, min(site.shift_starts, default=time(0)), site.zone)
+        if not EARLIEST_S <= moment.timestamp() <= now.timestamp() + 86_400:
+            raise forms.ValidationError("Choose a day from 1990 to today.")
+        span = chosen.get("span") or "shift"
+        return {**chosen, "span": span, "period": period_at(min(moment, now), span, site.shift_starts, site.zone)}
+
+
+def reports(request: HttpRequest) -> HttpResponseBase:
+    form = PeriodForm(request.GET)
+    if not form.is_valid():
+        name, faults = next(iter(form.errors.items()))
+        return refusal(request, 400, f"{name}: {faults[0]}".removeprefix("__all__: "))
+    span, period, name = (form.cleaned_data[key] for key in ("span", "period", "csv"))
+    found = report(period.start, period.end)
+    if not name:
+        return render(request, "dashboard/report.html", _context(found, span, period))
+    if not found.complete and name == "sections":
+        return refusal(request, 409, "This period's history is still being counted. Try again in a minute.")
+    return csv_download(f"{span}-{timezone.localtime(period.start):%Y-%m-%d-%H%M}-{name}.csv", *table(found, name))
+
+
+def _context(found: Report, span: str, period: Period) -> dict[str, Any]:
+    described = {code: section for code, (_, section) in current_plant().plant.section_by_code.items()}
+    beyond = [row for row in found.sections if row.beyond_warning_s]
+    return {
+        "report": found,
+        "span": span,
+        "spans": SPANS,
+        "period": period,
+        "seconds": (found.end - found.start).total_seconds(),
+        "running": found.end < period.end,
+        "at": period.start.isoformat(),
+        "earlier": (period.start - timedelta(seconds=1)).isoformat(),
+        "later": period.end.isoformat(),
+        "sections": [(row, described[row.section]) for row in found.sections],
+        "beyond_warning": len(beyond),
+        "beyond_limit": sum(row.beyond_limit_s > 0 for row in beyond),
+        "worst": beyond[:WORST_CHARTED],
+        "longest_s": max((row.beyond_warning_s for row in beyond[:WORST_CHARTED]), default=0),
+        "alarms": alarms_in(found.start, found.end).order_by("worst_severity", "raised_at")[:ALARMS_LISTED],
+        "entries": [(entry, described[entry.adjustment.section]) for entry in found.adjustments],
+    }
+
+
+urlpatterns = [path("reports/", reports, name="reports")]

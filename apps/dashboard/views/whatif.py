@@ -1,6 +1,95 @@
-from django.urls import path
-from django.views.generic import TemplateView
+import time
+from typing import Any
 
-urlpatterns = [
-    path("sections/<str:code>/what-if/", TemplateView.as_view(template_name="base.html"), name="whatif"),
-]
+import numpy as np
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from apps.common.engine.arrays import Floats
+from apps.dashboard.section_page import section_context
+from apps.monitoring import status
+from apps.monitoring.models.live import SectionState
+from apps.monitoring.options import Option, options
+from apps.plant.engine import mechanics
+from apps.plant.engine.description import Conveyor, Section
+from apps.plant.engine.drawing import draw
+
+BASES = {
+    "measured": "The worst in the last 24 hours of running, moved to this setting.",
+    "other load": "Estimated: the belt has not run at this load lately.",
+    "model": "From the force balance alone: there are no recent readings.",
+}
+BAR_REACH = 1.6  # limits either side of the centre
+
+
+def whatif(request: HttpRequest, code: str) -> HttpResponse:
+    stored, context = section_context(code)
+    conveyor, section = stored.plant.section_by_code[code]
+    found, pk = options(stored, code), stored.section_ids[code]
+    if found.settings:
+        now = status.as_of(status.stored_statuses([pk])[pk], time.time(), blind=False)
+        by_key = {_key(dict(option.frame)): option for option in found.settings}
+        advised = now["advice"] and _key(now["advice"])
+        shown = by_key.get(request.GET.get("setting", "")) or by_key.get(advised) or by_key[_key(dict(section.frame))]
+        empty = _view(conveyor, section, shown, 0, shown.empty_mm)
+        loaded = _view(conveyor, section, shown, conveyor.full_load_kg_m, shown.loaded_mm)
+        context |= {
+            "rows": [(key, option, _bar(option)) for key, option in by_key.items()],
+            "shown": shown,
+            "advised": advised,
+            "now": now,
+            "shift_gain": found.shift_gain,
+            "live": SectionState.objects.filter(pk=pk).values("envelope_from", "envelope_restarted_by").first(),
+            "views": [("Empty", BASES[found.empty_basis], empty), ("Loaded", BASES[found.loaded_basis], loaded)],
+        }
+    return render(request, "dashboard/whatif.html", context)
+
+
+def _key(angles: dict[str, float]) -> str:
+    return "{trough_deg:g}_{elevation_deg:g}".format_map(angles)
+
+
+def _bar(option: Option) -> dict[str, Any] | None:
+    """Places on a scale of 0 to 100, on which the centre is 50."""
+    if not (moved := option.envelope):
+        return None
+    levels = option.levels
+    marks_mm = [-levels.limit_left_mm, -levels.warning_left_mm, levels.warning_right_mm, levels.limit_right_mm]
+    reach_mm = BAR_REACH * max(levels.limit_left_mm, levels.limit_right_mm)
+    left, right, *marks = np.interp([moved.left_mm, moved.right_mm, *marks_mm], [-reach_mm, reach_mm], [0, 99]).round(1)
+    state = "normal" if moved.clears else "critical" if moved.worst_share > 1 else "warning"
+    return {
+        "left": left,
+        "width": max(round(right - left, 1), 1),
+        "warnings": marks[1:3],
+        "limits": marks[::3],
+        "state": state,
+    }
+
+
+def _view(conveyor: Conveyor, section: Section, option: Option, load_kg_m: float, mm: float | None) -> dict[str, Any]:
+    if mm is None:
+        return {"reason": mechanics.drift(conveyor, section, option.frame, load_kg_m).reason}
+    drawing = draw(conveyor, section, option.frame, load_kg_m, mm)
+    # The same window for every setting, so that the frame is seen to move and the picture not to.
+    half_mm = 0.56 * max(conveyor.belt_width_mm, (section.centre_roll_mm or 0) + 2 * (section.wing_roll_mm or 0))
+    return {
+        "deviation_mm": mm,
+        "past_tip": mechanics.is_past_tip(conveyor, section, mm),
+        "rolls": [_points(roll, half_mm) for roll in drawing.rolls],
+        "centred": _scaled(drawing.centred, half_mm).tolist(),
+        **{part: _points(getattr(drawing, part), half_mm) for part in ("beam", "belt", "material")},
+    }
+
+
+def _scaled(points_mm: Floats, half_mm: float) -> Floats:
+    """To the drawing's window, which is 600 wide and has y pointing down."""
+    return (points_mm * [1, -1] * 300 / half_mm).round(1)
+
+
+def _points(points_mm: Floats, half_mm: float) -> str:
+    return " ".join(f"{x},{y}" for x, y in _scaled(points_mm, half_mm))
+
+
+urlpatterns = [path("sections/<str:code>/what-if/", whatif, name="whatif")]

@@ -1,0 +1,46 @@
+"""A report's tables as spreadsheets. Deviation is in mm, positive to the right, and times carry the site's offset."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, fields
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from apps.monitoring.reporting import ConveyorFigures, Report, SectionFigures, alarms_in
+
+TABLES = ("sections", "conveyors", "alarms", "adjustments")
+_ALARM_COLUMNS = (
+    *("id", "kind", "subject", "worst_severity", "raised_at", "cleared_at"),
+    *("acknowledged_at", "acknowledged_by", "note", "work_order", "message", "advice"),
+)
+_ADJUSTMENT_COLUMNS = (
+    *("section", "set_at", "set_by", "from_elevation_deg", "elevation_deg", "from_trough_deg", "trough_deg"),
+    *("note", "verdict", "reason", "shift_mm_per_deg"),
+)
+
+
+def table(report: Report, name: str) -> tuple[Sequence[str], list[list[Any]]]:
+    """The header and the rows. Each row names the period, so that many reports can be pasted into one sheet."""
+    tables: dict[str, tuple[Sequence[str], Iterable[Sequence[Any]]]] = {
+        "sections": ([field.name for field in fields(SectionFigures)], map(astuple, report.sections)),
+        "conveyors": ([field.name for field in fields(ConveyorFigures)], map(astuple, report.conveyors)),
+        "alarms": (_ALARM_COLUMNS, alarms_in(report.start, report.end).values_list(*_ALARM_COLUMNS)),
+        "adjustments": (_ADJUSTMENT_COLUMNS, _adjustments(report)),
+    }
+    header, rows = tables[name]
+    return [*header, "period_start", "period_end"], [list(map(_cell, (*row, report.start, report.end))) for row in rows]
+
+
+def _adjustments(report: Report) -> Iterator[Sequence[Any]]:
+    for entry in report.adjustments:
+        change = entry.adjustment
+        angles = (change.old.elevation_deg, change.new.elevation_deg, change.old.trough_deg, change.new.trough_deg)
+        verdict = (str(entry.outcome), entry.reason, entry.shift_mm_per_deg)
+        yield change.section, change.set_at, change.set_by, *angles, change.note, *verdict
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return timezone.localtime(value).replace(microsecond=0)
+    return round(value, 4) if isinstance(value, float) else value

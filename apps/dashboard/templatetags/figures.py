@@ -1,0 +1,42 @@
+"""Figures as people read them. A figure that is not known is a dash, never a zero."""
+
+from django import template
+
+from apps.monitoring.engine.causes import sideways
+from apps.plant.engine.description import Section
+
+register = template.Library()
+UNKNOWN = "–"
+
+
+@register.filter
+def sided(deviation_mm: float | None, section: Section) -> str:
+    return sideways(section, deviation_mm) if isinstance(deviation_mm, float | int) else UNKNOWN
+
+
+@register.filter
+def figure(value: float | None, digits: int = 0) -> str:
+    return f"{value:z,.{digits}f}".replace("-", "−") if isinstance(value, float | int) else UNKNOWN
+
+
+@register.filter
+def degrees(angle_deg: float) -> str:
+    return f"{angle_deg:g}°".replace("-", "−")
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    if not isinstance(share, float | int):
+        return UNKNOWN
+    # Nearly all must not read as all.
+    return f"{min(share, 0.999):.1%}" if 0.99 < share < 0.9999 else f"{share:.0%}"
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if not isinstance(seconds, float | int):
+        return UNKNOWN
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"
