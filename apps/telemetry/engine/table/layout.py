@@ -8,7 +8,7 @@ from apps.telemetry.engine.table import names, quality
 from apps.telemetry.engine.table.header import Column
 from apps.telemetry.engine.table.spelling import ZONE_HOURS, Kind
 
-_SUFFIX = re.compile(rf"([ap]m|[-+]\d\d:\d\d|{'|'.join(ZONE_HOURS)})?", re.IGNORECASE)
+_SUFFIX = re.compile(rf"([ap]m|[-+]\d\d:\d\d|{'|'.join(ZONE_HOURS)})", re.IGNORECASE)
 _EPOCH = re.compile(r"[12]\d{9}(\d{3}){0,3}([.,]\d+)?")
 
 
@@ -74,7 +74,7 @@ def _find_times(columns: list[Column]) -> list[TimeColumns]:
 
     stamps, dates, clocks = of_kind(Kind.STAMP), of_kind(Kind.DATE), of_kind(Kind.CLOCK)
     milliseconds = next((column for column in columns if names.slug(column.name) in names.MILLISECONDS), None)
-    suffix = next((column for column in of_kind(Kind.TEXT) if all(map(_SUFFIX.fullmatch, column.sample))), None)
+    suffix = next((column for column in of_kind(Kind.TEXT) if _is_suffix(column)), None)
     if dates and clocks and not stamps:
         if len(dates) == len(clocks) > 1 and _each_leads_values(dates, columns):
             return [TimeColumns(date, clock) for date, clock in zip(dates, clocks, strict=True)]
@@ -93,6 +93,12 @@ def _find_times(columns: list[Column]) -> list[TimeColumns]:
     unreadable = [column for column in of_kind(Kind.TEXT) if names.TIME.search(column.name)]
     found = [*filter(_is_epoch, numbers), *dates, *numbers, *clocks, *unreadable]
     return [TimeColumns(found[0])] if found else []
+
+
+def _is_suffix(column: Column) -> bool:
+    # The name counts too: a remark may be "wet", which is also a zone, and a shift may be "PM".
+    fitting_name = not column.named or re.search(r"am.?pm|meridi|zone|offset|^tz", column.name, re.IGNORECASE)
+    return bool(fitting_name) and all(map(_SUFFIX.fullmatch, column.sample))
 
 
 def _each_leads_values(times: list[Column], columns: list[Column]) -> bool:
