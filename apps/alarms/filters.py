@@ -1,18 +1,32 @@
 """Searching the alarms, for the API and the journal page alike."""
 
+from datetime import datetime, timedelta
+from typing import Any
+
 import django_filters
+from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
 from apps.alarms.models.alarms import Alarm
 from apps.plant.current import current_plant
 
 
+class TimeFilter(django_filters.IsoDateTimeFilter):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, validators=[_storable], **kwargs)
+
+
+def _storable(moment: datetime) -> None:
+    if abs(moment.utcoffset() or timedelta()) >= timedelta(hours=16):
+        raise ValidationError("No time zone has that offset.")
+
+
 class AlarmFilter(django_filters.FilterSet):
     section = django_filters.CharFilter(method="of_section", help_text="A section's code.")
     conveyor = django_filters.CharFilter("conveyor__code", help_text="A conveyor's code.")
     acknowledged = django_filters.BooleanFilter("acknowledged_at", "isnull", exclude=True)
-    start = django_filters.IsoDateTimeFilter(method="lasting_past", help_text="Still active at or after this time.")
-    end = django_filters.IsoDateTimeFilter("raised_at", "lte", help_text="Raised at or before this time.")
+    start = TimeFilter(method="lasting_past", help_text="Still active at or after this time.")
+    end = TimeFilter("raised_at", "lte", help_text="Raised at or before this time.")
     q = django_filters.CharFilter(method="mentioning", max_length=200, help_text="Words to look for.")
 
     class Meta:

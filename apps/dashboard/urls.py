@@ -2,7 +2,7 @@ from django.urls import include, path
 
 PAGES = (
     *("overview", "section", "causes", "whatif", "ledger", "model"),
-    *("alarms", "flow", "inspections", "explorer", "reports", "replay", "imports"),
+    *("alarms", "flow", "cameras", "inspections", "explorer", "reports", "replay", "imports"),
 )
 
 urlpatterns = [path("", include(f"apps.dashboard.views.{page}")) for page in PAGES]

@@ -1,14 +1,18 @@
 """Whether the belts are really being watched."""
 
+import contextlib
+import shutil
 import time
 
 import redis
+from django.conf import settings
 from django.db import Error
 
 from apps.jobs.routines import valkey
 from apps.monitoring.models.live import Pulse
 
 SILENT_AFTER_S = 12
+LOW_DISK_BYTES = 100_000_000
 
 # Without the live worker nothing is watched. Without the others, only their own work waits.
 WORKER_FAULTS = {
@@ -48,7 +52,16 @@ def faults() -> dict[str, str]:
     if "scheduler" in silent:
         # These two only beat when the scheduler wakes them.
         silent = {part: fault for part, fault in silent.items() if part not in ("upkeep", "streams")}
-    return found or silent
+    return (found or silent) | _storage_faults()
+
+
+def _storage_faults() -> dict[str, str]:
+    with contextlib.suppress(OSError):
+        if shutil.disk_usage(settings.MEDIA_ROOT).free < LOW_DISK_BYTES:
+            return {
+                "storage": "The disk for pictures is almost full, so alarms may have no picture and uploads may fail."
+            }
+    return {}
 
 
 def is_blind(found: dict[str, str]) -> bool:

@@ -25,9 +25,9 @@ def pack(arrays: Mapping[str, NDArray[Any]], facts: Mapping[str, Any], *, versio
     return safetensors.numpy.save({**tensors, _FACTS: np.frombuffer(text, np.uint8)})
 
 
-def unpack(blob: bytes, *, version: int) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+def unpack(blob: bytes | memoryview, *, version: int) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     try:
-        arrays = safetensors.numpy.load(blob)
+        arrays = safetensors.numpy.load(bytes(blob))
         header = json.loads(arrays.pop(_FACTS).tobytes())
     except (safetensors.SafetensorError, KeyError) as error:
         raise InputError("this is not a Beltsite model") from error
