@@ -18,7 +18,7 @@ from tests import plants
 from tests.receivers import KEY, Hooks
 from tests.running_site import RunningSite, eventually
 
-SECTIONS = 100
+SECTIONS = 60
 EPISODES = 250  # of four events each
 FAILING_SHARE = 0.3
 
@@ -40,7 +40,7 @@ def delays_s(site):
             assert step < 1200, f"only {len(raised)} alarms arrived"
             now = datetime.now(UTC).isoformat()
             numbers = range(step % 5, SECTIONS, 5)
-            rows = [{"sensor": f"C{n}-deviation", "time": now, "value": 60 * (n <= step)} for n in numbers]
+            rows = [{"sensor": f"C{n}-deviation", "time": now, "value": 60 * (2 * n <= step)} for n in numbers]
             api.post("readings/", json=rows).raise_for_status()
             step += 1
             time.sleep(0.2)

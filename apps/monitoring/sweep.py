@@ -8,6 +8,7 @@ from django.db import InterfaceError, OperationalError
 
 from apps.alarms import lifecycle, silences
 from apps.alarms.models.alarms import Alarm
+from apps.alarms.outbox import findings as deliveries
 from apps.common.engine.findings import Finding
 from apps.common.times import at
 from apps.flow import findings as flow
@@ -30,6 +31,7 @@ def sweep(now_s: float) -> None:
         ([silent_sensors.KIND], partial(silent_sensors.findings, stored, now_s, may_begin=awake)),
         (flow.KINDS, partial(flow.findings, active, now_s)),
         (inspections.KINDS, partial(inspections.findings, active, now_s)),
+        ([deliveries.KIND], partial(deliveries.findings, now_s)),
     ]
     for kinds, findings in sources:
         try:

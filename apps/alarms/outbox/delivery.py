@@ -5,7 +5,7 @@ import time
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -30,6 +30,20 @@ PROBE_EVERY = timedelta(seconds=15)
 
 PENDING = Delivery.State.PENDING
 
+# A first attempt never waits, except for its alarm's earlier messages. A time further ahead than the longest wait was
+# written before the clock was set back. Written out, since building it would cost more than sending the message.
+_NEXT_DUE = """
+    SELECT own.* FROM alarms_delivery own JOIN alarms_receiver receiver ON receiver.id = receiver_id
+    WHERE receiver_id = %(receiver)s AND state = 'pending' AND (enabled OR type = 'test')
+      AND (tries = 0 OR due_at NOT BETWEEN %(now)s AND %(latest)s
+                        AND NOT (failures >= %(down)s AND tried_at BETWEEN %(rested)s AND %(now)s))
+      AND (alarm_id IS NULL OR own.id = (
+          SELECT min(id) FROM alarms_delivery
+          WHERE receiver_id = own.receiver_id AND alarm_id = own.alarm_id AND state = 'pending'
+      ))
+    ORDER BY due_at, own.id LIMIT 1
+"""
+
 
 def dispatch() -> None:
     waiting = Delivery.objects.filter(receiver=OuterRef("pk"), state=PENDING)
@@ -39,12 +53,12 @@ def dispatch() -> None:
 
 def deliver(receiver_id: int) -> None:
     """Send all that is due to one receiver, unless another thread is doing so."""
-    # The lock is free between messages and taken again, so a task that found it held has lost nothing.
+    # Looking again after letting go of the lock means that a task which found it held has lost nothing.
     while not leases.stopping.is_set() and _next_due(receiver_id):
         with exclusively(f"receiver:{receiver_id}") as held:
             if not held:
                 return
-            if delivery := _next_due(receiver_id):
+            while not leases.stopping.is_set() and (delivery := _next_due(receiver_id)):
                 _attempt(delivery)
 
 
@@ -64,17 +78,9 @@ def forget_old() -> None:
 
 
 def _next_due(receiver_id: int) -> Delivery | None:
-    return _due(timezone.now()).filter(receiver=receiver_id).order_by("due_at", "id").first()
-
-
-def _due(now: datetime) -> QuerySet[Delivery]:
-    pending = Delivery.objects.filter(state=PENDING)
-    earlier = pending.filter(receiver=OuterRef("receiver"), alarm=OuterRef("alarm"), id__lt=OuterRef("id"))
-    # A time further ahead than the longest wait was written before the clock was set back.
-    waited = Q(due_at__lte=now) | Q(due_at__gt=now + timedelta(seconds=LONGEST_WAIT_S))
-    resting = Q(receiver__failures__gte=DOWN_AFTER, receiver__tried_at__range=(now - PROBE_EVERY, now))
-    allowed = Q(receiver__enabled=True) | Q(type=Delivery.TEST)
-    return pending.filter(allowed, Q(tries=0) | (waited & ~resting), ~Exists(earlier))
+    now = timezone.now()
+    bounds = {"now": now, "latest": now + timedelta(seconds=LONGEST_WAIT_S), "rested": now - PROBE_EVERY}
+    return next(iter(Delivery.objects.raw(_NEXT_DUE, {"receiver": receiver_id, "down": DOWN_AFTER, **bounds})), None)
 
 
 def _attempt(delivery: Delivery) -> None:

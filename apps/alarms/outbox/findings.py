@@ -1,7 +1,5 @@
 """A receiver that gets nothing must not look like a quiet night."""
 
-from collections.abc import Collection
-
 from django.db.models import Exists, OuterRef
 
 from apps.alarms.models.outbox import Delivery, Receiver
@@ -12,7 +10,7 @@ KIND = "delivery"
 PATIENCE_MIN = 15
 
 
-def findings(active: Collection[tuple[str, str]], now_s: float) -> list[Finding]:
+def findings(now_s: float) -> list[Finding]:
     overdue = Delivery.objects.filter(
         receiver=OuterRef("pk"), state=Delivery.State.PENDING, queued_at__lt=at(now_s - 60 * PATIENCE_MIN)
     )

@@ -199,7 +199,7 @@ def test_a_receiver_that_is_off_or_wants_only_summaries_gets_no_alarms(hooks):
 def test_messages_stuck_for_a_quarter_of_an_hour_are_a_finding(hooks):
     receiver(hooks.url)
     raise_alarm()
-    assert findings(set(), time.time()) == []
-    assert [finding.key for finding in findings(set(), time.time() + 901)] == [("delivery", "CMMS")]
+    assert findings(time.time()) == []
+    assert [finding.key for finding in findings(time.time() + 901)] == [("delivery", "CMMS")]
     deliver()
-    assert findings(set(), time.time() + 901) == []
+    assert findings(time.time() + 901) == []
