@@ -87,6 +87,9 @@ class _Smtp(socketserver.StreamRequestHandler):
     def handle(self):
         self.wfile.write(b"220 ready\r\n")
         for line in self.rfile:
+            if line.upper().startswith(b"RCPT TO:<GONE@"):
+                self.wfile.write(b"550 no such user\r\n")
+                continue
             if line.upper().startswith(b"DATA"):
                 self.wfile.write(b"354 go on\r\n")
                 content = b"".join(iter(self.rfile.readline, b".\r\n"))

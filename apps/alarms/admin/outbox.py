@@ -70,6 +70,7 @@ class ReceiverAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
             words = "Give the receiver this signing key now. It is not shown again: <code>{}</code>"
             messages.warning(request, format_html(words, obj.signing_key))
         super().save_model(request, obj, form, change)
+        queueing.give_up(obj.deliveries.exclude(mailbox__in=obj.mailboxes or [""]))
         delivery.retry_now(obj)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
@@ -78,7 +79,10 @@ class ReceiverAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
         return [str(receiver) for receiver in objs], counts, set(), []
 
     def start_test(self, request: HttpRequest, obj: Receiver) -> HttpResponse:
-        return redirect("admin:alarms_delivery_change", queueing.send_test(obj, by=str(request.user)).pk)
+        first, *others = queueing.send_test(obj, by=str(request.user))
+        if others:
+            return redirect(reverse("admin:alarms_delivery_changelist", query={"q": first.message_id}))
+        return redirect("admin:alarms_delivery_change", first.pk)
 
     @admin.action(description="Send a test to the selected receivers")
     def send_test(self, request: HttpRequest, queryset: QuerySet[Receiver]) -> HttpResponse:
@@ -89,18 +93,28 @@ class ReceiverAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
 
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnlyAdmin, admin.ModelAdmin[Delivery]):
-    list_display = ["created_at", "receiver", "title", "outcome", "tries"]
+    list_display = ["created_at", "to", "title", "outcome", "tries"]
     list_display_links = ["title"]
     list_filter = ["state", "receiver", "type"]
     list_select_related = ["receiver"]
     search_fields = ["title", "=message_id"]
     show_full_result_count = False
     actions = ["resend", "give_up"]
-    fields = ["outcome", "receiver", "type", "message_id", "created_at", "message"]
+    fields = ["outcome", "to", "type", "message_id", "created_at", "message"]
     change_form_template = "admin/alarms/delivery.html"
 
     class Media:
         css = {"all": ["css/remote.css"]}
+
+    @admin.display(ordering="receiver")
+    def to(self, row: Delivery) -> str:
+        return f"{row.receiver} ({row.mailbox})" if row.mailbox else str(row.receiver)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        response = super().changelist_view(request, extra_context)
+        if Delivery.objects.filter(message_id=request.GET.get("q"), state=Delivery.State.PENDING, tries=0).exists():
+            response["Refresh"] = "2"
+        return response
 
     @admin.display(ordering="state")
     def outcome(self, row: Delivery) -> str:

@@ -25,6 +25,8 @@ class Receiver(models.Model):
         "mailto://mail.plant.example?from=beltsite@plant.example&amp;to=shift@plant.example.",
     )
     destination = models.CharField(max_length=300, editable=False)
+    # Each gets a copy of its own, so that one bad mailbox neither holds back nor repeats the others' mail.
+    mailboxes = ArrayField(models.TextField(), default=list, editable=False)
     signing_key = SecretField(blank=True, help_text="As whsec_…. One is made for you if none is stored.")
     authorization = SecretField(
         "Authorization header", blank=True, help_text="If the receiver wants one, such as Bearer abc123."
@@ -74,7 +76,8 @@ class Delivery(models.Model):
     TEST = "test"
 
     receiver = models.ForeignKey(Receiver, models.CASCADE, related_name="deliveries")
-    # A receiver gets the messages of one alarm in order.
+    mailbox = models.TextField(blank=True)
+    # A receiver, or each of its mailboxes, gets the messages of one alarm in order.
     alarm = models.ForeignKey(Alarm, models.SET_NULL, null=True, related_name="deliveries")
     message_id = models.CharField(max_length=80)
     type = models.CharField(max_length=40)
@@ -92,7 +95,9 @@ class Delivery(models.Model):
 
     class Meta:
         verbose_name_plural = "deliveries"
-        constraints = [models.UniqueConstraint(name="one_delivery_per_message", fields=["message_id", "receiver"])]
+        constraints = [
+            models.UniqueConstraint(name="one_delivery_per_message", fields=["message_id", "receiver", "mailbox"])
+        ]
         indexes = [
             models.Index(
                 name="due_deliveries", fields=["receiver", "due_at", "id"], condition=models.Q(state="pending")

@@ -39,7 +39,8 @@ _NEXT_DUE = """
                         AND NOT (failures >= %(down)s AND tried_at BETWEEN %(rested)s AND %(now)s))
       AND (alarm_id IS NULL OR own.id = (
           SELECT min(id) FROM alarms_delivery
-          WHERE receiver_id = own.receiver_id AND alarm_id = own.alarm_id AND state = 'pending'
+          WHERE receiver_id = own.receiver_id AND alarm_id = own.alarm_id AND mailbox = own.mailbox
+            AND state = 'pending'
       ))
     ORDER BY due_at, own.id LIMIT 1
 """

@@ -26,7 +26,7 @@ class ReceiverForm(forms.ModelForm):  # type: ignore[type-arg]
         if typed == CLEAR or not (typed or self.instance.address):
             raise forms.ValidationError("A receiver needs an address.")
         if typed and (channel := self.cleaned_data.get("channel", self.instance.channel)):
-            self.instance.destination = _checked(_destination, typed, channel)
+            self.instance.destination, self.instance.mailboxes = _checked(_destination, typed, channel)
         return typed
 
     def clean_signing_key(self) -> str:
@@ -50,14 +50,14 @@ class ReceiverForm(forms.ModelForm):  # type: ignore[type-arg]
         return self.cleaned_data["enabled"]
 
 
-def _destination(address: str, channel: str) -> str:
+def _destination(address: str, channel: str) -> tuple[str, list[str]]:
     if channel == Receiver.Channel.WEBHOOK:
         shown = webhooks.destination(address)
         check_host(urlsplit(shown).hostname or "")
-        return shown[:300]
+        return shown[:300], []
     from apps.alarms.outbox import people  # Apprise loads every service that it knows
 
-    return people.destination(address)
+    return people.destination(address), people.mailboxes(address)
 
 
 def _checked(check: Callable[..., Any], *arguments: str) -> Any:

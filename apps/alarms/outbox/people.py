@@ -26,8 +26,13 @@ def destination(address: str) -> str:
     """The part of an address that is safe to show. Many services keep a token where the host would be."""
     service = _service(address)
     if _is_mail(service):
-        return f"Mail to {', '.join(mailbox for _, mailbox in service.targets)} through {service.smtp_host}"[:300]
+        return f"Mail to {', '.join(mailboxes(address))} through {service.smtp_host}"[:300]
     return str(service.service_name)
+
+
+def mailboxes(address: str) -> list[str]:
+    service = _service(address)
+    return list(dict.fromkeys(mailbox for _, mailbox in service.targets)) if _is_mail(service) else []
 
 
 def send(delivery: Delivery) -> Outcome:
@@ -38,6 +43,8 @@ def send(delivery: Delivery) -> Outcome:
     # Apprise has no setting for this, and nothing else in a worker may use a proxy either.
     os.environ["no_proxy"] = "*"
     mail, alarm = _is_mail(service), delivery.alarm
+    if mail and delivery.mailbox:
+        service.targets = [(False, delivery.mailbox)]
     with guarded() as refusals:
         result = apprise.Apprise(service, asset=service.asset).notify(
             delivery.body,

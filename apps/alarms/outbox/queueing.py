@@ -28,24 +28,17 @@ def enqueue(events: Sequence[Event]) -> None:
     for event in events:
         message = messages.of_event(event, site)
         escalated = escalations.get(event.alarm_id, event.pk + 1) <= event.pk
-        deliveries += [
-            addressed(message, receiver, site, event.alarm_id)
-            for receiver in receivers
-            if _wants(receiver, event, escalated) and _covers(receiver.conveyor_ids, places[event.alarm_id])
-        ]
+        for receiver in receivers:
+            if _wants(receiver, event, escalated) and _covers(receiver.conveyor_ids, places[event.alarm_id]):
+                deliveries += copies(message, receiver, site, event.alarm_id)
     post(deliveries)
 
 
-def addressed(message: messages.Message, receiver: Receiver, site: Site, alarm_id: int | None = None) -> Delivery:
+def copies(message: messages.Message, receiver: Receiver, site: Site, alarm_id: int | None = None) -> list[Delivery]:
     body = to_json(message.payload(site)).decode() if receiver.channel == Receiver.Channel.WEBHOOK else message.text
-    return Delivery(
-        receiver=receiver,
-        alarm_id=alarm_id,
-        message_id=message.id,
-        type=message.type,
-        title=message.subject(site),
-        body=body,
-    )
+    content = {"message_id": message.id, "type": message.type, "title": message.subject(site), "body": body}
+    mailboxes = receiver.mailboxes or [""]
+    return [Delivery(receiver=receiver, mailbox=mailbox, alarm_id=alarm_id, **content) for mailbox in mailboxes]
 
 
 def post(deliveries: Sequence[Delivery]) -> None:
@@ -54,10 +47,10 @@ def post(deliveries: Sequence[Delivery]) -> None:
         wake(DISPATCH, "outbox")
 
 
-def send_test(receiver: Receiver, *, by: str) -> Delivery:
-    delivery = addressed(messages.of_test(by, timezone.now()), receiver, Site.current())
-    post([delivery])
-    return delivery
+def send_test(receiver: Receiver, *, by: str) -> list[Delivery]:
+    deliveries = copies(messages.of_test(by, timezone.now()), receiver, Site.current())
+    post(deliveries)
+    return deliveries
 
 
 def resend(deliveries: QuerySet[Delivery]) -> int:

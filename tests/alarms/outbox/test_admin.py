@@ -41,6 +41,19 @@ def test_a_mail_receiver_shows_its_recipients_and_not_its_password(client_as):
     assert "hunter2" not in page.text
 
 
+def test_a_mailbox_that_bounces_neither_holds_back_nor_repeats_the_others_mail(client_as, mailbox, clock):
+    admin, form = client_as("admin"), {**FORM, "channel": "apprise"}
+    admin.post(RECEIVERS + "add/", {**form, "address": mailbox.url + ",gone@plant.example"})
+    clear(raise_alarm())
+    deliver()
+    clock(60)
+    deliver()
+    assert [mail["subject"].split(":")[0] for mail in mailbox.mails] == ["Critical", "Cleared"]
+    assert "no such user" in Delivery.objects.get(state="pending", tries=2, mailbox="gone@plant.example").answer
+    admin.post(f"{RECEIVERS}{Receiver.objects.get().pk}/change/", {**form, "address": mailbox.url})
+    assert not Delivery.objects.filter(state="pending").exists()
+
+
 @pytest.mark.parametrize(
     ("given", "words"),
     [
