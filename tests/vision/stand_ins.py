@@ -1,0 +1,128 @@
+"""Cameras on loopback: a real RTSP server, and an HTTP server that serves snapshots and MJPEG."""
+
+import base64
+import hashlib
+import itertools
+import json
+import socket
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import av
+
+from beltsite.datadir import free_port, home
+from beltsite.launcher.programs import install
+from tests.running_site import eventually
+
+USER, PASSWORD = "viewer", "p@ss#w/rd%41"
+
+
+@contextmanager
+def rtsp_server(folder):
+    """Yields its address. Anyone may publish, and reading needs the login."""
+    port = free_port()
+    digest = base64.b64encode(hashlib.sha256(PASSWORD.encode()).digest()).decode()
+    settings = {
+        **dict.fromkeys(["rtmp", "hls", "webrtc", "srt", "api", "metrics", "playback"], False),
+        **{"logLevel": "error", "rtspAddress": f"127.0.0.1:{port}", "rtspTransports": ["tcp"], "readTimeout": "60s"},
+        "authInternalUsers": [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            {"user": USER, "pass": f"sha256:{digest}", "permissions": [{"action": "read"}]},
+        ],
+        "paths": {"all_others": {}},
+    }
+    (folder / "mediamtx.yml").write_text(json.dumps(settings))
+    program = install(["mediamtx=1.17.1"], home() / "mediamtx") / "mediamtx"
+    with subprocess.Popen([program, folder / "mediamtx.yml"], cwd=folder) as server:
+        try:
+            eventually(lambda: _listens(port))
+            yield f"rtsp://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def publishing(video, url, rate_hz=10):
+    """Sends a video round and round at its own pace. Clear the event that it yields, and the stream falls silent."""
+    sending, ended = threading.Event(), threading.Event()
+    sending.set()
+    with av.open(video) as source, av.open(url, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as out:
+        stream = out.add_stream_from_template(source.streams.video[0])
+        packets = [packet for packet in source.demux(video=0) if packet.size]
+        ticks = round(1 / rate_hz / packets[0].time_base)
+        out.start_encoding()
+
+        def send():
+            start_s = time.monotonic()
+            for count, original in enumerate(itertools.cycle(packets)):
+                if ended.wait(start_s + count / rate_hz - time.monotonic()):
+                    return
+                packet = av.Packet(bytes(original))
+                packet.stream, packet.time_base, packet.is_keyframe = stream, original.time_base, original.is_keyframe
+                packet.dts = count * ticks
+                packet.pts = packet.dts + original.pts - original.dts
+                if sending.is_set():
+                    out.mux(packet)
+
+        sender = threading.Thread(target=send)
+        sender.start()
+        try:
+            yield sending
+        finally:
+            ended.set()
+            sender.join()
+
+
+@contextmanager
+def http_camera(jpegs):
+    """Yields its address, with /snapshot, /mjpeg, /silent, /page and /moved."""
+    pictures = itertools.cycle(jpegs)
+    login = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+    ended = threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.headers["Authorization"] != login:
+                self.answer(401, {"WWW-Authenticate": 'Basic realm="camera"'})
+            elif self.path == "/snapshot":
+                self.answer(200, {"Content-Type": "image/jpeg"}, next(pictures))
+            elif self.path == "/page":
+                self.answer(200, {"Content-Type": "text/html"}, b"<p>Sign in")
+            elif self.path == "/moved":
+                self.answer(302, {"Location": "/snapshot"})
+            elif self.path in ("/mjpeg", "/silent"):
+                self.answer(200, {"Content-Type": "multipart/x-mixed-replace; boundary=next"})
+                with suppress(OSError):
+                    while not ended.wait(0.05):
+                        if self.path == "/mjpeg":
+                            jpeg = next(pictures)
+                            head = b"--next\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+                            self.wfile.write(head + jpeg + b"\r\n")
+            else:
+                self.answer(404, {})
+
+        def answer(self, status, headers, body=b""):
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            ended.set()
+            server.shutdown()

@@ -1,0 +1,113 @@
+import itertools
+import time
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apps.common.engine.errors import InputError
+from apps.vision.engine import streams
+from apps.vision.engine.links import Link, check_address, split_login
+from beltsite.datadir import free_port
+from tests.vision import belts
+from tests.vision.stand_ins import PASSWORD, USER, http_camera, publishing, rtsp_server
+
+
+@pytest.fixture(scope="module")
+def http():
+    with http_camera([belts.jpeg(25, seed) for seed in range(3)]) as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def rtsp(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rtsp")
+    with (
+        rtsp_server(folder) as address,
+        publishing(belts.write_video(folder / "a.mp4", [25] * 5), f"{address}/a") as on,
+    ):
+        yield address, on
+
+
+def arrivals(address, password=PASSWORD, **options):
+    return closing(streams.live_frames(Link(address, USER, password), 30, **options))
+
+
+def first_frames(address, count=2, **options):
+    with arrivals(address, **options) as stream:
+        return [frame for _, frame in itertools.islice(filter(None, stream), count)]
+
+
+def test_every_kind_of_stream_is_read_with_a_password_full_of_punctuation(http, rtsp):
+    meter = belts.meter()
+    for address in (f"{rtsp[0]}/a", f"{http}/snapshot", f"{http}/mjpeg"):
+        read = [meter.read(frame, stopped=True).deviation_mm for frame in first_frames(address)]
+        assert read == pytest.approx([25, 25], abs=1), address
+
+
+@pytest.mark.parametrize(
+    ("address", "password", "cause"),
+    [
+        ("{rtsp}/a", "wr@ng", "refused the user name or the password"),
+        ("{http}/snapshot", "wr@ng", "refused the user name or the password"),
+        ("{rtsp}/other", PASSWORD, "no stream at this address"),
+        ("{http}/other", PASSWORD, "no stream at this address"),
+        ("{http}/page", PASSWORD, "not a video stream"),
+        ("{http}/moved", PASSWORD, "redirect"),
+        ("rtsp://127.0.0.1:{free}/a", PASSWORD, "nothing answers"),
+        ("http://127.0.0.1:{free}/a", PASSWORD, "nothing answers"),
+    ],
+)
+def test_a_failure_is_explained_without_the_password(http, rtsp, address, password, cause):
+    with pytest.raises(InputError, match=cause) as caught:
+        first_frames(address.format(http=http, rtsp=rtsp[0], free=free_port()), password=password)
+    assert caught.value.__cause__ is None
+
+
+def test_a_stream_that_falls_silent_times_out(http, rtsp, monkeypatch):
+    with arrivals(f"{rtsp[0]}/a") as stream:
+        monkeypatch.setattr(streams, "TIMEOUT_S", 2.0)
+        next(filter(None, stream))
+        rtsp[1].clear()
+        try:
+            with pytest.raises(InputError, match="no picture"):
+                list(stream)
+        finally:
+            rtsp[1].set()
+    with pytest.raises(InputError, match="no picture"):
+        first_frames(f"{http}/silent")
+
+
+def test_a_slow_reader_skips_to_a_fresh_frame(rtsp):
+    with arrivals(f"{rtsp[0]}/a") as stream:
+        frames = (frame for _, frame in filter(None, stream))
+        before = next(frames)
+        time.sleep(2.5)
+        assert next(frames).time_s - before.time_s > 2
+
+
+def test_a_camera_with_a_slow_clock_is_not_taken_for_a_backlog():
+    lag = streams.Lag()
+    assert max(lag.seconds(0.04 * count, 0.2 * count, waited_s=0.19) for count in range(500)) < 0.01
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["/tmp/a.mp4", "file:///tmp/a.mp4", "concat:a.ts|b.ts", "rtsp:///a", "pipe:0", "http://cam:port/", "http://a b/"],
+)
+def test_only_a_network_stream_is_an_address(address):
+    with pytest.raises(InputError):
+        check_address(address)
+
+
+@given(password=st.text("aZ9@#/:?&+ é", min_size=1).map(lambda text: f"S{text}t"))
+def test_a_pasted_login_is_taken_out_of_the_address(password):
+    assert split_login(f"rtsp://admin:{password}@cam:554/main") == Link("rtsp://cam:554/main", "admin", password)
+
+
+def test_a_password_in_the_query_becomes_a_placeholder():
+    link = split_login("http://cam/snap.cgi?user=admin&pwd=s%23cret&size=2")
+    assert (link.address, link.password) == ("http://cam/snap.cgi?user=admin&pwd={password}&size=2", "s#cret")
+    assert link.url() == "http://cam/snap.cgi?user=admin&pwd=s%23cret&size=2"
+    assert "cret" not in repr(link)
