@@ -1,17 +1,18 @@
 """The demo's camera. Its frames are drawn, and then measured as any camera's are."""
 
+from apps.demo.engine.plant import CURVE
 from apps.plant.models import Section
 from apps.vision.cameras.calibrations import save_calibration
 from apps.vision.models.cameras import Camera
 
-CODE, SECTION = "K1", "TB-curve"
+CODE = "K1"
 
 
 def seed_camera() -> None:
     from apps.demo.engine import frames
     from apps.vision.engine.gauge.overlay import to_jpeg
 
-    camera = Camera.objects.create(code=CODE, name="Simulated", section=Section.objects.get(code=SECTION))
+    camera = Camera.objects.create(code=CODE, name="Simulated", section=Section.objects.get(code=CURVE))
     reference = to_jpeg(frames.reference_frame(), quality=97)
     save_calibration(camera, frames.camera_file(), reference, by="Demo", note="As commissioned")
 
