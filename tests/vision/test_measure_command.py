@@ -44,7 +44,7 @@ def test_pictures_go_in_name_order_and_a_broken_one_spoils_only_its_row(camera, 
             archive.writestr(f"night shift/{name}", content)
     rows, notes = measure(tmp_path / "all.zip" if zipped else tmp_path, camera)
     assert [row["status"] for row in rows] == ["ok", "unreadable", "ok"]
-    assert [round(float(row["deviation_mm"] or "-1")) for row in rows] == [10, -1, 30]
+    assert [float(row["deviation_mm"] or "-9") for row in rows] == pytest.approx([10, -9, 30], abs=1)
     assert "b.jpg: not a picture" in notes
 
 

@@ -77,9 +77,8 @@ class EdgeFinder:
         at = int((np.abs(profile) * _BESIDE).argmax())
         self.polarity = math.copysign(1, profile[at])
         line_u = (at - _FINE) * self.fine_du
-        profile = soften(self._close_look(reference, (0.0, 0.0), line_u, 0.0)).mean(axis=0)[
-            _FINE - _FINE_LOOK : _FINE + _FINE_LOOK + 1
-        ]
+        rise = self._close_look(reference, (0.0, 0.0), line_u, 0.0)
+        profile = soften(rise).mean(axis=0)[_FINE - _FINE_LOOK : _FINE + _FINE_LOOK + 1]
         self.fine_look = _unit(profile * _FINE_TAPER) * _FINE_TAPER
         self.zero_u = self.refine(reference, (0.0, 0.0), Candidate(line_u, 0.0, 0.0)).u
 
@@ -119,14 +118,13 @@ class EdgeFinder:
             middle = int((np.abs(profile) * _BESIDE).argmax())
             polarity = math.copysign(1, profile[middle])
         middle = min(max(middle, 4), 2 * _FINE - 4)
-        rise *= polarity
         points = []
-        for v, row in zip(_MIDDLES.tolist(), rise[:, middle - 4 : middle + 5].tolist(), strict=True):
+        for v, row in zip(_MIDDLES.tolist(), (polarity * rise[:, middle - 4 : middle + 5]).tolist(), strict=True):
             at = row.index(max(row[1:8]), 1)
             before, peak, after = row[at - 1 : at + 2]
             if peak > 0 and before <= peak >= after:
                 points.append((v, at - 4 + summit(before, peak, after), peak**1.25))
-        offset, lean = _line_through(points)
+        offset, lean = _line_through(points, -near.slope * self.group_px / self.fine_du)
         return Edge(near.u + (middle - _FINE + offset) * self.fine_du, near.slope + lean * self.fine_du / self.group_px)
 
     def _evidence(self, grey: Pixels, shift_px: Shift) -> tuple[Floats, Floats]:
@@ -189,7 +187,7 @@ def _step(clutter: Floats) -> Floats:
     return (near + far) / 2
 
 
-def _line_through(points: list[tuple[float, float, float]]) -> tuple[float, float]:
+def _line_through(points: list[tuple[float, float, float]], usual_lean: float) -> tuple[float, float]:
     """The offset and lean of a line through (v, u, weight) points. Strays lose their weight."""
     offset = lean = 0.0
     for spread in (3.0, 0.7, 0.4) if points else ():
@@ -202,7 +200,7 @@ def _line_through(points: list[tuple[float, float, float]]) -> tuple[float, floa
             su += weight * u
             svv += weight * v * v
             suv += weight * u * v
-        # The last term holds the lean near nothing where only a short stretch of the edge is seen.
-        lean = (suv - su * sv / total) / (svv - sv * sv / total + 0.3 * total)
+        stiffness = 0.3 * total  # holds the lean where only a short stretch of the edge is seen
+        lean = (suv - su * sv / total + stiffness * usual_lean) / (svv - sv * sv / total + stiffness)
         offset = (su - lean * sv) / total
     return offset, lean

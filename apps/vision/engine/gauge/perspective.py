@@ -27,7 +27,7 @@ def depths_mm(camera: FixedCamera, axes: Sequence[Axes], size_px: tuple[int, int
         return None
     # One side alone cannot show that the marks are in line with the belt. A gap as short as an idler's suggests it.
     both_sides = len({gauge.side for gauge in camera.gauges}) == 2
-    trust = 1.0 if both_sides or camera.gauges[0].centred_gap_mm < 0.14 * camera.belt_width_mm else 0.3
+    trust = 1.0 if both_sides else 0.85 if camera.gauges[0].centred_gap_mm < 0.14 * camera.belt_width_mm else 0.3
     return [(edge, edge + trust * (mark - edge)) for edge, mark in depths]
 
 

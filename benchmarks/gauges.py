@@ -1,0 +1,144 @@
+"""Fixed cameras: accuracy beside a Canny and Hough baseline, and the cost of a frame through `measure`."""
+
+import csv
+import io
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import av
+import cv2
+import django
+import numpy as np
+from django.core.management import call_command
+
+from apps.vision.engine.camera_files import read_camera
+from apps.vision.engine.gauge.camera import FixedCamera
+from apps.vision.engine.gauge.meter import Meter
+from apps.vision.engine.sources import open_source, read_picture
+from apps.vision.engine.video import video_writer
+from benchmarks import DATA
+from benchmarks.gauge_baseline import CannyHough
+
+CLIPS = ("overhead-day", "along-night", "dust-and-shake", "one-idler-close")
+METHODS = ("Beltsite", "Canny and Hough")
+# The clip comes without a camera file. These clicks are model-labelled, and count a pixel as a millimetre.
+STOPPED = {
+    "belt_width_mm": 219,
+    "reference": "the first frame",
+    "gauges": [
+        {"side": "left", "mark": [280, 330], "edge": [310, 330], "gap_mm": 30, "centred_gap_mm": 30},
+        {"side": "right", "mark": [564, 330], "edge": [534, 330], "gap_mm": 30, "centred_gap_mm": 30},
+    ],
+}
+
+
+def readings(camera, reference, source):
+    """A row for each method."""
+    meter, baseline = Meter(camera, reference), CannyHough(camera, reference)
+    with open_source(source) as frames:
+        return np.array([(meter.read(frame).deviation_mm, baseline.read(frame.grey)) for frame in frames], float).T
+
+
+def labelled(folder, source):
+    camera = read_camera(folder / "camera.json")
+    with (folder / "truth.csv").open() as file:
+        truth = np.array([row["deviation_mm"] or "nan" for row in csv.DictReader(file)], float)
+    return readings(camera, read_picture(folder / camera.reference).grey, folder / source), truth
+
+
+def accuracy():
+    clips = {name: labelled(DATA / "rendered" / name, "clip.mp4") for name in CLIPS}
+    clips["pooled"] = tuple(np.concatenate(part, axis=-1) for part in zip(*clips.values(), strict=True))
+    print("| Rendered clip (simulated) | Method | RMSE, mm | Median, mm | Visible frames read | Blocked frames read |")
+    print("|---|---|---|---|---|---|")
+    for name, (rows, truth) in clips.items():
+        visible = np.isfinite(truth)
+        for method, read in zip(METHODS, rows, strict=True):
+            missed, seen = np.abs(read - truth), np.isfinite(read)
+            print(
+                f"| {name} | {method} | {np.sqrt(np.nanmean(missed**2)):.2f} | {np.nanmedian(missed):.2f} "
+                f"| {seen[visible].mean():.1%} | {seen[~visible].sum()} of {(~visible).sum()} |"
+            )
+
+    cctv, truth = labelled(DATA / "real" / "cctv", "images")
+    video = DATA / "real" / "coal-mine-stopped" / "output2.ts"
+    with open_source(video) as frames:
+        stopped = readings(FixedCamera(**STOPPED), next(iter(frames)).grey.copy(), video)
+    print("\n| Real frames | CCTV within 6 px | Over 24 px off | Worst, px | Stopped belt: deviation, px | Read |")
+    print("|---|---|---|---|---|---|")
+    for method, read, still in zip(METHODS, cctv, stopped, strict=True):
+        missed = np.abs(read - truth)
+        print(
+            f"| {method} | {np.mean(missed <= 6):.1%} | {np.sum(missed > 24)} of {len(truth)} | {np.nanmax(missed):.0f} "
+            f"| {np.nanstd(still):.3f} | {np.isfinite(still).mean():.0%} |"
+        )
+
+
+def looped_clip(folder, clip, height, frames):
+    """A rendered clip at another height, with its camera file, repeated to that many frames."""
+    source, scale = DATA / "rendered" / clip, height / 720
+    camera = json.loads((source / "camera.json").read_text())
+    for gauge in camera["gauges"]:
+        gauge |= {name: [round((at + 0.5) * scale - 0.5) for at in gauge[name]] for name in ("mark", "edge")}
+    (folder / "camera.json").write_text(json.dumps(camera))
+    reference = cv2.resize(cv2.imread(str(source / "reference.jpg")), None, fx=scale, fy=scale)
+    cv2.imwrite(str(folder / "reference.jpg"), reference)
+    once = folder / "once.mp4"
+    if scale == 1:
+        once = source / "clip.mp4"
+    else:
+        with open_source(source / "clip.mp4") as pictures, video_writer(once, 10) as add:
+            for frame in pictures:
+                add(cv2.resize(frame.colour(), None, fx=scale, fy=scale))
+    with av.open(once) as original, av.open(folder / f"{frames}.mp4", "w") as out:
+        stream = out.add_stream_from_template(original.streams.video[0])
+        packets = [packet for packet in original.demux(video=0) if packet.size]
+        lap = round(len(packets) / 10 / packets[0].time_base)
+        for count in range(frames):
+            first = packets[count % len(packets)]
+            packet, later = av.Packet(bytes(first)), count // len(packets) * lap
+            packet.stream, packet.time_base, packet.is_keyframe = stream, first.time_base, first.is_keyframe
+            packet.pts, packet.dts = first.pts + later, first.dts + later
+            out.mux(packet)
+    return folder / f"{frames}.mp4"
+
+
+def decoding_s(video):
+    started_s = time.process_time()
+    with av.open(video) as container:
+        container.streams.video[0].codec_context.thread_count = 1
+        for _ in container.decode(video=0):
+            pass
+    return time.process_time() - started_s
+
+
+def measuring_s(video, camera):
+    started_s = time.process_time()
+    call_command("measure", video, "--camera", camera, stdout=io.StringIO(), stderr=io.StringIO())
+    return time.process_time() - started_s
+
+
+def cost(frames=300, repeats=3):
+    """Processor time, the least of a few runs. Preparing the gauges is paid once, and is shown apart."""
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "beltsite.settings")
+    django.setup()
+    print("\n| Through `measure`, two gauges | Decoding, ms a frame | More than decoding, ms a frame | Preparing, s |")
+    print("|---|---|---|---|")
+    for clip, height in (("overhead-day", 720), ("dust-and-shake", 720), ("dust-and-shake", 1080)):
+        with tempfile.TemporaryDirectory() as name:
+            video, camera = looped_clip(Path(name), clip, height, frames), Path(name) / "camera.json"
+            runs = [
+                (decoding_s(video), measuring_s(video, camera), measuring_s(Path(name) / "reference.jpg", camera))
+                for _ in range(repeats)
+            ]
+        decoded_s, measured_s, prepared_s = np.min(runs, axis=0)
+        extra_ms = (measured_s - prepared_s - decoded_s) / frames * 1000
+        print(f"| {clip}, {height}p | {decoded_s / frames * 1000:.2f} | {extra_ms:.2f} | {prepared_s:.2f} |")
+
+
+if __name__ == "__main__":
+    accuracy()
+    cost()
