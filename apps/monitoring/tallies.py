@@ -48,7 +48,7 @@ def spent(stored: StoredPlant, start_s: float, end_s: float, budget_s: float) ->
     complete = update(stored, first_s, last_s, lambda _: time.monotonic() < deadline)
     sums = Tally.objects.filter(start_s__gte=first_s, start_s__lt=last_s).values_list("section")
     totals: dict[int, Floats] = defaultdict(lambda: np.zeros(len(TimeSpent._fields)))
-    totals.update({pk: np.array(row) for pk, *row in sums.annotate(*map(Sum, TimeSpent._fields))})
+    totals.update({pk: np.array(row) for pk, *row in sums.annotate(*(Sum(name) for name in TimeSpent._fields))})
     for ragged_s in ((start_s, first_s), (last_s, end_s)):
         if ragged_s[0] < ragged_s[1]:
             for pk, rows in _count(stored, places(stored).values(), np.array(ragged_s)).items():

@@ -97,7 +97,8 @@ def hourly(stored: StoredPlant, code: str, start_s: float, end_s: float) -> Hist
 def shifts_to_present_mm(stored: StoredPlant, code: str, records: Sequence[Trace | History]) -> list[Floats]:
     """How far the adjustments made since would have moved each reading of a curve, by the model."""
     conveyor, section = stored.plant.section_by_code[code]
-    curve, shifts = mechanics.curve_of(conveyor, section), []
+    curve = mechanics.curve_of(conveyor, section)
+    shifts: list[Floats] = []
     for record in records:
         frames, taken_at = frames_at(stored, code, record.time_s)
         loads_kg_m = np.nan_to_num(record.load_kg_m, nan=conveyor.full_load_kg_m)

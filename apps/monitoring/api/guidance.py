@@ -121,7 +121,7 @@ class VerdictsView(views.APIView):
     def get(self, request: Request, code: str) -> Response:
         """A section's adjustments with their verdicts, newest first."""
         pages, adjustments = _VerdictPages(), ledger.section_adjustments(_plant_with(code), code)
-        entries = ledger.entries(pages.paginate_queryset(adjustments, request) or [])  # type: ignore[arg-type]
+        entries = ledger.entries(pages.paginate_queryset(adjustments, request) or [])
         return Response({"next": pages.get_next_link(), "results": VerdictSerializer(entries, many=True).data})
 
 

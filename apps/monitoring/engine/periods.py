@@ -1,4 +1,4 @@
-"""Shifts, days and weeks on the site's wall clock. The night on which the clocks change is an hour longer or shorter."""
+"""Shifts, days and weeks on the site's wall clock, on which some nights are an hour longer or shorter."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
