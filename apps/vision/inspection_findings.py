@@ -1,5 +1,6 @@
 """The stretches that robots have found, for `monitoring` to raise as alarms."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 from apps.common.engine.findings import Finding
@@ -10,26 +11,30 @@ KINDS = ("inspection",)
 
 def findings(active: Collection[tuple[str, str]], now_s: float) -> list[Finding]:
     standing = Stretch.objects.filter(standing=True).select_related("inspection__conveyor", "picture")
-    newest_last = standing.order_by("inspection__started_at", "id")
-    return list({stretch.subject: _finding(stretch) for stretch in newest_last}.values())
+    by_subject: dict[str, list[Stretch]] = defaultdict(list)
+    for stretch in standing.order_by("-inspection__started_at", "-inspection", "start_m"):
+        by_subject[stretch.subject].append(stretch)
+    return [_finding([s for s in same if s.inspection_id == same[0].inspection_id]) for same in by_subject.values()]
 
 
-def _finding(stretch: Stretch) -> Finding:
-    run, start, end = stretch.inspection, f"{stretch.start_m:,.0f}", f"{stretch.end_m:,.0f}"
+def _finding(pieces: list[Stretch]) -> Finding:
+    """`pieces` are of one mistracking in one run, from tail to head."""
+    first, last, worst = pieces[0], pieces[-1], max(pieces, key=lambda piece: abs(piece.worst_mm))
+    run, start, end = first.inspection, f"{first.start_m:,.0f}", f"{last.end_m:,.0f}"
     place = f"at {start} m" if start == end else f"from {start} to {end} m"
     return Finding(
         kind=KINDS[0],
         subject_type="conveyor",
-        subject=stretch.subject,
+        subject=first.subject,
         # A robot sees each place for a moment, so this is work for maintenance and no proof of a lasting breach.
         severity="warning",
         message=(
-            f"{run.conveyor}: the robot found the belt up to {abs(stretch.worst_mm):.0f} mm {stretch.side} {place}, "
-            f"beyond the limit of {stretch.limit_mm:g} mm."
+            f"{run.conveyor}: the robot found the belt up to {abs(worst.worst_mm):.1f} mm {worst.side} {place}, "
+            f"beyond the limit of {worst.limit_mm:g} mm."
         ),
-        advice=f"Check the idlers just before {stretch.onset_m:,.0f} m, where the belt leaves the centre.",
+        advice=f"Check the idlers just before {first.onset_m:,.0f} m, where the belt leaves the centre.",
         conveyor=run.conveyor.code,
-        details={"url": run.get_absolute_url(), "start_m": stretch.start_m, "end_m": stretch.end_m},
-        picture=stretch.picture.annotated if stretch.picture else "",
+        details={"url": run.get_absolute_url(), "start_m": first.start_m, "end_m": last.end_m},
+        picture=worst.picture.annotated if worst.picture else "",
         off_delay_s=0,
     )

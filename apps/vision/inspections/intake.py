@@ -64,7 +64,7 @@ def add_pictures(run: Inspection, pictures: Mapping[int, Posted]) -> dict[int, s
             row.original = default_storage.save(f"{run.folder}/{posted.number}.original", posted.file)
             rows.append(row)
     if InspectionPicture.objects.bulk_create(rows):
-        _update(run, due=True, closed=False, received_at=timezone.now())
+        _update(run, due=True, received_at=timezone.now())
     return refused
 
 
@@ -118,7 +118,8 @@ def next_number(run: Inspection) -> int:
 
 def attend_to_runs() -> None:
     """Measure pictures while their robot is still driving, and end the runs of robots that fell silent."""
-    Inspection.objects.filter(closed=False, received_at__lt=timezone.now() - ABANDONED_AFTER).update(closed=True)
+    silent = Inspection.objects.filter(closed=False, received_at__lt=timezone.now() - ABANDONED_AFTER)
+    silent.update(closed=True, due=True)
     for run in Inspection.objects.filter(due=True).exclude(job__state__in=Job.UNFINISHED):
         with transaction.atomic():
             _start_measuring(_locked(run))

@@ -58,8 +58,12 @@ def settle_stretches(conveyor_id: int) -> None:
     stretches = Stretch.objects.filter(inspection__conveyor=conveyor_id)
     ids, run_ids, places_m = np.array(stretches.values_list("pk", "inspection", "worst_m"), float).reshape(-1, 3).T
     seen, standing = np.zeros(len(ids), bool), []
-    for run_id, from_m, to_m, blind_spans_m in runs.values_list("pk", "from_m", "to_m", "blind_spans_m"):
+    for run_id, closed, from_m, to_m, blind_spans_m in runs.values_list(
+        "pk", "closed", "from_m", "to_m", "blind_spans_m"
+    ):
         standing += ids[(run_ids == run_id) & ~seen].astype(int).tolist()
+        if not closed:  # it may yet find the same stretch a little further on
+            continue
         passed = (places_m >= (from_m or 0) - SEEN_BEYOND_ENDS_M) & (places_m <= (to_m or 0) + SEEN_BEYOND_ENDS_M)
         for start_m, end_m in blind_spans_m:
             start_m, end_m = (-np.inf if start_m == from_m else start_m), (np.inf if end_m == to_m else end_m)
@@ -96,15 +100,15 @@ def _picture_id(found: profile.Stretch, ids: Floats, positions_m: Floats, deviat
     return int(ids[((positions_m == found.worst_m) & (deviations_mm == found.worst_mm)).argmax()])
 
 
+def _same_mistracking(old: Stretch, new: Stretch) -> bool:
+    slack_m = 0 if old.inspection_id == new.inspection_id else SAME_PLACE_M
+    return old.side == new.side and max(old.onset_m - new.end_m, new.onset_m - old.end_m) <= slack_m
+
+
 def _name(run: Inspection, stretches: list[Stretch]) -> None:
-    """A stretch that is found again keeps its name, and with it its alarm."""
-    known = list(Stretch.objects.filter(inspection__conveyor=run.conveyor_id, standing=True))
+    """Stretches with no centred belt between them are one mistracking: they share a name, and with it an alarm."""
+    known = list(Stretch.objects.filter(inspection__conveyor=run.conveyor_id, standing=True).order_by("id"))
     for new in stretches:
-        same = (
-            old
-            for old in known
-            if old.side == new.side and max(old.start_m - new.end_m, new.start_m - old.end_m) <= SAME_PLACE_M
-        )
-        if old := next(same, None):
-            known.remove(old)
-        new.subject = old.subject if old else f"{run.conveyor} {new.side} at {round(new.start_m, 1):g} m"
+        same = (old.subject for old in known if _same_mistracking(old, new))
+        new.subject = next(same, f"{run.conveyor} {new.side} at {round(new.start_m, 1):g} m")
+        known.append(new)

@@ -10,7 +10,8 @@ from apps.common.engine.arrays import Floats, Pixels
 
 _MAX_EDGE_SLOPE_DEG = 10
 _SECTORS = 15
-P = [0.1, 30, 0.8, 145]
+_HALF_SUPPORT_STEP = 0.25  # in log brightness across the rim
+_STRAYING_COST = 100  # in sectors, for a move of one diameter, and rising with its square
 _TEMPLATE_SCALES = (0.92, 1.0, 1.08)
 
 
@@ -45,8 +46,8 @@ def fit_face(pixels: Pixels, rim: Floats, diameter_px: float) -> Floats:
     samples = cv2.remap(logarithms, maps[..., 0], maps[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     steps = cv2.subtract(*np.split(np.asarray(samples), 2))
     sectors = np.linalg.norm(cv2.resize(steps, (_SECTORS, len(shifts)), interpolation=cv2.INTER_AREA), axis=2)
-    support = (sectors / (sectors + P[0])).sum(1)
-    return shifts[(support - P[1] * (shifts[:, 1] / diameter_px) ** 2).argmax()]
+    support = (sectors / (sectors + _HALF_SUPPORT_STEP)).sum(1)
+    return shifts[(support - _STRAYING_COST * (shifts[:, 1] / diameter_px) ** 2).argmax()]
 
 
 def edge_map(pixels: Pixels) -> Pixels:

@@ -7,7 +7,7 @@ import numpy as np
 from apps.common.engine.arrays import Floats, Pixels
 from apps.vision.engine.robot.camera import RobotCamera
 from apps.vision.engine.robot.closeup import CloseUp
-from apps.vision.engine.robot.contours import P, edge_map, fit_face, hough_row, match_arc, settle
+from apps.vision.engine.robot.contours import edge_map, fit_face, hough_row, match_arc, settle
 from apps.vision.engine.robot.detector import Detection
 from apps.vision.engine.robot.geometry import Side, View
 from apps.vision.engine.robot.idler_sets import idler_sets
@@ -26,6 +26,7 @@ MAX_SPAN_ERROR = 0.08  # of the distance from tip to tip
 MAX_WIDTH_ERROR = 0.04  # of the belt's width: wear, stretch, and the gaps between rolls
 
 _RIM = np.radians(np.linspace(-90, 90, 61))
+_FACE = np.radians(np.linspace(-155, 155, 60))  # the bracket hides the rest
 _CROWN = slice(12, -12)  # of the rim: the part that is level enough to fix the tip's row
 
 
@@ -79,14 +80,13 @@ class RobotReader:
         def arc(turns: Floats) -> Floats:
             return close_up.from_picture(self.view.rim_px(detection.side, close_up.to_picture(tip), turns, middle))
 
-        reach = 1.2
-        if detection.side is Side.NEAR and P[0]:
-            tip += fit_face(close_up.pixels, arc(np.radians(np.linspace(-P[3], P[3], 60))), close_up.diameter_px)
-            reach = P[2]
-        rim = arc(_RIM[_CROWN])
+        reach_px = tip_reach_px = 1.2 * close_up.detail
+        if detection.side is Side.NEAR:  # only there is the end face in view
+            tip += fit_face(close_up.pixels, arc(_FACE), close_up.diameter_px)
+            tip_reach_px /= 2
         line = edge + np.linspace(-0.3, 0.3, 21)[:, None] * (close_up.diameter_px, 0)
-        for point, contour, r in ((tip, rim, reach), (edge, line, 1.2)):
-            point[1] += settle(close_up.pixels, contour, r * close_up.detail) or 0
+        tip[1] += settle(close_up.pixels, arc(_RIM[_CROWN]), tip_reach_px) or 0
+        edge[1] += settle(close_up.pixels, line, reach_px) or 0
         return Landmarks(tip, edge, rough.confidence)
 
     def _judge(self, idlers: Sequence[Idler], size: Floats) -> RobotReading:

@@ -1,0 +1,99 @@
+"""The inspection robot: accuracy against the paper's stages, the detector's misses, and speed.
+
+All runs are simulated.
+"""
+
+import argparse
+import time
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from pydantic import TypeAdapter
+
+from apps.common.engine.documents import read_document
+from apps.vision.engine.robot.camera import RobotCamera
+from apps.vision.engine.robot.drawing.pictures import drive
+from apps.vision.engine.robot.drawing.sites import random_site
+from apps.vision.engine.robot.learning.labels import find_labelled, score
+from apps.vision.engine.robot.reader import PaperReader, RobotReader
+from apps.vision.engine.robot.weights import shipped
+from apps.vision.engine.sources import decode_picture, read_picture
+from benchmarks import DATA
+
+RUNS = ("robot-a", "robot-b")
+
+
+@dataclass(frozen=True)
+class Case:
+    camera: RobotCamera
+    jpeg: bytes
+    deviation_mm: float  # NaN where the view is blocked
+
+    def pixels(self):
+        return decode_picture(self.jpeg, "").colour()
+
+
+def shared_run(name):
+    folder = DATA / "rendered" / name
+    camera = read_document(folder / "camera.json", TypeAdapter(RobotCamera))
+    truth = np.genfromtxt(folder / "truth.csv", delimiter=",", skip_header=1)[:, 1]
+    files = sorted((folder / "images").iterdir())
+    return [Case(camera, file.read_bytes(), deviation_mm) for file, deviation_mm in zip(files, truth, strict=True)]
+
+
+def drawn_sites(count):
+    """One picture at each of many sites that training never drew."""
+    rng, cases = np.random.default_rng(2024), []
+    for index in range(count):
+        site = random_site(rng)
+        shot = next(drive(site, [rng.uniform(-0.05, 0.05) * site.rig.belt_width_mm], index))
+        cases.append(Case(site.camera_file(), cv2.imencode(".jpg", shot.pixels)[1].tobytes(), shot.deviation_mm))
+    return cases
+
+
+def accuracy(name, cases):
+    truth = np.array([case.deviation_mm for case in cases])
+    visible = np.isfinite(truth)
+    for label, kind in (("Beltsite", RobotReader), ("The paper's", PaperReader)):
+        readers, found, times_s = {camera: kind(camera) for camera in {case.camera for case in cases}}, [], []
+        for case in cases:
+            start_s = time.process_time()
+            found.append(readers[case.camera].read(decode_picture(case.jpeg, "")).deviation_mm)
+            times_s.append(time.process_time() - start_s)
+        read, errors = np.isfinite(np.array(found, float)), np.abs(np.array(found, float) - truth)
+        print(
+            f"| {name} | {label} | {np.sqrt(np.nanmean(errors**2)):.2f} | {np.nanmax(errors):.1f} "
+            f"| {read[visible].sum()} of {visible.sum()} | {read[~visible].sum()} of {(~visible).sum()} "
+            f"| {1000 * np.median(times_s):.1f} |"
+        )
+
+
+def real_photographs():
+    print("\n| Real photographs, none from a robot | Pictures | With a detection | Detections |\n|---|---|---|---|")
+    for folder in ("side-views", "along-views", "steelworks", "plant-mosaic", "lab-rig"):
+        files = sorted((DATA / "real" / folder).rglob("*.jpg"))
+        counts = [len(shipped().detector.detect(read_picture(file).colour())) for file in files]
+        print(f"| {folder} | {len(files)} | {np.count_nonzero(counts)} | {sum(counts)} |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sites", type=int, default=80)
+    sites = parser.parse_args().sites
+    runs = RUNS if DATA.is_dir() else ()
+    print("| Run | Edge and tip | RMSE, mm | Worst, mm | Visible, read | Blocked, read | ms a picture |")
+    print("|---|---|---|---|---|---|---|")
+    for name in runs:
+        accuracy(name, shared_run(name))
+    accuracy(f"{sites} drawn sites", drawn_sites(sites))
+    if runs:
+        print("\n| Run | Idler | Labelled | Precision | Recall |\n|---|---|---|---|---|")
+        for name in runs:
+            for s in score(shipped().detector, (file.load() for file in find_labelled(DATA / "rendered" / name))):
+                print(f"| {name} | {s.side.name.lower()} | {s.labelled} | {s.precision:.3f} | {s.recall:.3f} |")
+        real_photographs()
+
+
+if __name__ == "__main__":
+    main()

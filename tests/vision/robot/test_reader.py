@@ -1,0 +1,89 @@
+import cv2
+import numpy as np
+import pytest
+
+from apps.vision.engine.robot import MAX_WEIGHTS_BYTES
+from apps.vision.engine.robot.drawing.pictures import develop, obstruction
+from apps.vision.engine.robot.geometry import Side
+from apps.vision.engine.robot.reader import PaperReader, RobotReader
+from apps.vision.engine.robot.weights import SHIPPED
+from apps.vision.engine.sources import Unreadable
+from benchmarks.robot import shared_run
+from tests.shared_data import needs_data
+from tests.vision.robot.scenes import CAMERA, shot
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return RobotReader(CAMERA)
+
+
+def covered(deviation_mm, *sides):
+    drawn = shot(deviation_mm)
+    pixels = drawn.pixels.copy()
+    for side in sides:
+        left, top, right, bottom = drawn.scene.wings[2 + side].box(drawn.pinhole).astype(int)
+        pixels[max(top - 25, 0) : bottom + 25, left - 40 : right + 40] = 90
+    return pixels
+
+
+@pytest.mark.parametrize("deviation_mm", [-70, 5, 40, 75])
+def test_it_reads_the_deviation_from_both_idlers(reader, deviation_mm):
+    reading = reader.measure(shot(deviation_mm).pixels)
+    assert (reading.status, len(reading.idlers)) == ("ok", 2)
+    assert reading.deviation_mm == pytest.approx(deviation_mm, abs=2.5)
+
+
+@pytest.mark.parametrize("hidden", Side)
+def test_one_idler_is_enough(reader, hidden):
+    reading = reader.measure(covered(5, hidden))
+    assert reading.exposed_mm(hidden) is None
+    assert reading.deviation_mm == pytest.approx(5, abs=4)
+
+
+@pytest.mark.parametrize("deviation_mm", [-125, 125])
+def test_a_belt_that_has_run_over_one_tip_is_measured_from_the_other(reader, deviation_mm):
+    assert reader.measure(shot(deviation_mm).pixels).deviation_mm == pytest.approx(deviation_mm, abs=5)
+
+
+def test_a_neighbouring_set_does_not_stand_in_for_a_hidden_one(reader):
+    assert reader.measure(covered(5, *Side)).deviation_mm is None
+
+
+def test_blocked_views_give_no_reading(reader):
+    rng = np.random.default_rng(5)
+    pictures = [develop(obstruction(rng, (800, 600)), rng) for _ in range(12)]
+    pictures += [np.full((600, 800, 3), level, np.uint8) for level in (0, 255)]
+    pictures += [rng.integers(256, size=(600, 800, 3), dtype=np.uint8), cv2.blur(shot(5).pixels, (61, 61))]
+    assert {reader.measure(picture).deviation_mm for picture in pictures} == {None}
+
+
+def test_a_picture_of_another_size_or_a_damaged_one_is_named(reader):
+    assert reader.measure(cv2.resize(shot(5).pixels, (640, 480))).status == "wrong_size"
+    assert reader.read(Unreadable("cut short")).status == "unreadable"
+
+
+def test_idlers_that_do_not_fit_the_camera_file_give_no_reading():
+    reading = RobotReader(CAMERA.model_copy(update={"belt_width_mm": 1000})).measure(shot(5).pixels)
+    assert (reading.status, reading.deviation_mm) == ("inconsistent", None)
+
+
+def test_the_papers_hough_line_and_arcs_find_the_same_far_idler(reader):
+    ours, papers = (each.measure(shot(5).pixels).exposed_mm(Side.FAR) for each in (reader, PaperReader(CAMERA)))
+    assert papers == pytest.approx(ours, abs=8)
+
+
+def test_the_shipped_weights_are_small():
+    assert SHIPPED.stat().st_size < MAX_WEIGHTS_BYTES
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["robot-a", "robot-b"])
+def test_runs_from_another_renderer_meet_the_targets(name):
+    cases = shared_run(name)
+    reader = RobotReader(cases[0].camera)
+    found = np.array([reader.measure(case.pixels()).deviation_mm for case in cases], float)
+    truth = np.array([case.deviation_mm for case in cases])
+    assert np.isnan(found[np.isnan(truth)]).all()
+    assert np.isfinite(found[np.isfinite(truth)]).mean() >= 0.95
+    assert np.sqrt(np.nanmean((found - truth) ** 2)) <= 1.8
