@@ -4,6 +4,7 @@ import secrets
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
@@ -94,7 +95,7 @@ TEMPLATES = [
 # Servers
 
 # Web requests run on a fixed set of threads, so lasting connections do the work of a pool.
-DATABASES = {
+DATABASES: dict[str, dict[str, Any]] = {
     "default": {
         **env.db_url_config(env.str("DATABASE_URL", default="") or _private.database_url),
         "CONN_MAX_AGE": None,

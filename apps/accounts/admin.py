@@ -15,7 +15,7 @@ admin.site.unregister(Group)
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin):  # type: ignore[type-arg]
+class UserAdmin(auth_admin.UserAdmin):
     list_display = ["username", "role", "is_wall_display", "is_active", "last_login"]
     list_filter = ["role", "is_active"]
     search_fields = ["username", "email"]
@@ -36,7 +36,7 @@ class UserAdmin(auth_admin.UserAdmin):  # type: ignore[type-arg]
         return False
 
 
-class NewTokenForm(forms.ModelForm):  # type: ignore[type-arg]
+class NewTokenForm(forms.ModelForm):
     role = forms.ChoiceField(choices=Role.choices)
 
 

@@ -18,7 +18,7 @@ def _cipher() -> Fernet:
     return Fernet(base64.urlsafe_b64encode(salted_hmac("secret-field", "key", algorithm="sha256").digest()))
 
 
-class SecretField(models.TextField):  # type: ignore[type-arg]
+class SecretField(models.TextField):
     """Encrypted with the site's key, and never shown in a form. Leave it out of history and serializers."""
 
     def from_db_value(self, value: str | None, *args: Any) -> str | None:

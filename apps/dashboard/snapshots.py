@@ -36,7 +36,7 @@ def overview(now_s: float, conveyor_code: str = "") -> dict[str, Any]:
                 **status.summary(section, levels(conveyor, section), statuses[stored.section_ids[section.code]]),
                 **section.model_dump(include={"name", "turns", "position_m"}),
                 "conveyor": conveyor.code,
-                "trace": {"time_s": trace.time_s, "mm": trace.mean.round(1)} if trace else {"time_s": [], "mm": []},
+                "trace": {"time_s": trace.time_s if trace else [], "mm": trace.mean.round(1) if trace else []},
             }
         )
     return {"sections": sections, "compact": compact, "trace_s": TRACE_S}

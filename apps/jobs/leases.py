@@ -20,10 +20,10 @@ stopping = threading.Event()
 
 # A lease that ends beyond one term from now was granted before the clock was set back.
 _TAKE = """
-    INSERT INTO jobs_lease AS lease VALUES (%(key)s, %(holder)s, clock_timestamp() + %(term)s)
+    INSERT INTO jobs_lease AS lease VALUES (%(key)s, %(holder)s, clock_timestamp() + %(term)s::interval)
     ON CONFLICT (key) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
     WHERE lease.holder = excluded.holder
-       OR lease.expires_at NOT BETWEEN clock_timestamp() AND clock_timestamp() + %(term)s
+       OR lease.expires_at NOT BETWEEN clock_timestamp() AND clock_timestamp() + %(term)s::interval
 """
 
 
@@ -41,7 +41,7 @@ class Hold:
     def _take(self) -> bool:
         asked_s = time.monotonic()
         with connection.cursor() as cursor:
-            cursor.execute(_TAKE, {"key": self.key, "holder": self.holder, "term": TERM})
+            cursor.execute(_TAKE, {"key": self.key, "holder": self.holder, "term": str(TERM)})
             self._until_s = asked_s + TERM.total_seconds() if cursor.rowcount else 0
         return self._until_s > 0
 

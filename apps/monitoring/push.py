@@ -41,7 +41,10 @@ def note_watched(topics: set[str]) -> None:
 def watched() -> set[str]:
     """The topics that some browser has open, so that no other's detail is built."""
     try:
-        _, topics = valkey().pipeline().zremrangebyscore(WATCHED, 0, time.time()).zrange(WATCHED, 0, -1).execute()
+        both = valkey().pipeline()
+        both.zremrangebyscore(WATCHED, 0, time.time())
+        both.zrange(WATCHED, 0, -1)
+        _, topics = both.execute()
     except redis.RedisError:
         return set()
     return {topic.decode() for topic in topics}

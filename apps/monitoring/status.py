@@ -57,7 +57,8 @@ def detail(section: Section, levels: Levels, status: dict[str, Any]) -> dict[str
 
 
 def announce_sections(assessed: Sequence[Assessment], new: Mapping[int, Samples]) -> None:
-    watched, messages = push.watched(), {}
+    watched = push.watched()
+    messages: dict[str, dict[str, Any]] = {}
     for one in assessed:
         if (topic := push.section_topic(one.place.section.code)) in watched:
             readings = new[one.place.section_id]

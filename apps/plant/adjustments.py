@@ -1,6 +1,6 @@
 """Recording that an idler frame was adjusted."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,6 +10,8 @@ from apps.jobs.locks import lock_until_commit
 from apps.jobs.routines import wake
 from apps.plant.current import current_plant
 from apps.plant.models import FrameSetting, Section
+
+EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
 
 
 @transaction.atomic
@@ -41,6 +43,11 @@ def record_adjustment(
     if all(getattr(setting, name) == angle for name, angle in present):
         raise InputError(f"The frame of {section.code} is already at {setting}.")
     last = stored.frame_settings.get(section.code)
+    if set_at and last and EARLIEST < set_at <= last.set_at and section.frame_settings.count() == 1:
+        # The first setting stands for all earlier time, so its own time may give way.
+        last = section.frame_settings.get()
+        last.set_at = set_at - timedelta(seconds=1)
+        last.save()
     if set_at and (set_at > timezone.now() or (last and set_at <= last.set_at)):
         raise InputError("The time of an adjustment must lie between the previous one and now.")
     if last and setting.set_at < last.set_at:

@@ -47,7 +47,7 @@ def current_plant() -> StoredPlant:
 def describe(shape: type[D], row: Any, **given: Any) -> D:
     """A row's fields as a description. It is not validated, so that no edit can stop the live cycle."""
     values = {name: given[name] if name in given else getattr(row, name) for name in shape.model_fields}
-    return shape.model_construct(**{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
+    return shape.model_construct(None, **{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
 
 
 def _read(revision: UUID | None) -> StoredPlant:

@@ -49,7 +49,7 @@ class FrameSettingForm(forms.ModelForm[FrameSetting]):
         return self.cleaned_data["set_at"]
 
 
-class TransferFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]
+class TransferFormSet(forms.BaseInlineFormSet):
     def clean(self) -> None:
         super().clean()
         if any(self.errors):

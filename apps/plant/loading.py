@@ -59,7 +59,7 @@ def _load_frame(
 def _load_ranges(row: models.Section, section: description.Section, by: str) -> None:
     stored = {(entry.trough_deg, entry.elevation_deg): entry for entry in row.ranges.all()}
     for entry in section.ranges:
-        _save(stored.pop((entry.trough_deg, entry.elevation_deg), None) or models.Range(), entry, by, section_id=row.pk)
+        _save(stored.pop((entry.trough_deg, entry.elevation_deg), models.Range()), entry, by, section_id=row.pk)
     for unwanted in stored.values():
         unwanted.delete()
 
@@ -93,5 +93,5 @@ def _save(row: M, document: Document, by: str, **given: Any) -> M:
 def _cause(row: Model, error: IntegrityError) -> str:
     for constraint in row._meta.constraints:
         if constraint.name in str(error):
-            return constraint.get_violation_error_message()
+            return str(constraint.get_violation_error_message())
     return "its place already has one under another code. Rename that one in the admin site."

@@ -125,3 +125,9 @@ def test_the_admin_refuses_a_transfer_that_closes_a_loop(db, client_as):
     fields |= inline("sections") | inline("sensors")
     fields |= inline("transfers_out", {"target": stored.conveyor_ids["A"], "share": 1})
     assert "form a loop" in client_as("admin").post(f"/admin/plant/conveyor/{fields['id']}/change/", fields).text
+
+
+def test_the_first_adjustment_may_date_from_before_the_plant_was_entered(test_bed, api_as):
+    body = {"elevation_deg": 4, "set_at": "2024-05-01T06:00:00Z"}
+    assert api_as("supervisor").post("/api/v1/sections/TB-curve/adjustments/", body).status_code == 201
+    assert [setting.elevation_deg for setting in FrameSetting.objects.all()] == [3, 4]

@@ -54,7 +54,8 @@ class Watch(NamedTuple):
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Watch":
-        return cls(*(Latch(*item) if isinstance(item, list) else item for item in stored))
+        fields: list[Any] = [Latch(*item) if isinstance(item, list) else item for item in stored]
+        return cls(*fields)
 
 
 class Change(NamedTuple):

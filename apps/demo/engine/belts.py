@@ -50,7 +50,7 @@ def simulate(
     shown = slice(LEAD_IN_S, None)
     travel_m = {code: odometer_m[code] + (b.travel_m - b.travel_m[LEAD_IN_S - 1])[shown] for code, b in belts.items()}
     odometer_m.update({code: float(travelled[-1]) for code, travelled in travel_m.items()})
-    readings = {}
+    readings: dict[str, Floats] = {}
     for sensor in PLANT.sensors:
         if sensor.section:
             conveyor, section = PLANT.section_by_code[sensor.section]
