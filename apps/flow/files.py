@@ -65,7 +65,7 @@ def read_signals(
 
 
 def _series(table: Table, time_s: Floats, sensor: Sensor, rated: float, note: Callable[[str], None]) -> Floats:
-    values = table.column(sensor.code)
+    values: Floats = table.column(sensor.code)
     if len(wrong := np.flatnonzero((values < -NOISE_SHARE * rated) | (values > ABSURD_SHARE * rated))):
         value = values[wrong[0]]
         raise InputError(

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,6 +15,7 @@ from apps.flow.engine.transport import Signals
 from apps.plant.current import StoredPlant
 from apps.telemetry import readings
 
+TRAIL_S = 10  # the least by which the recent checkpoint trails the present
 MAX_LEAD_IN_S = 3 * 3600
 
 
@@ -42,6 +44,16 @@ def lead_in_s(network: Network) -> int:
     return int(min(2 * max(network.transit_s.values(), default=0) + 60, MAX_LEAD_IN_S))
 
 
+def slow_readings(stored: StoredPlant, layout: Layout, time_s: int) -> int:
+    """How many readings lie just before this time, of the sensors whose readings may be live and yet that late."""
+    count = 0
+    for kind in ("speed", "feed"):
+        for stale_s, owners in _by_patience(stored, kind, layout.network.conveyors).items():
+            if stale_s > TRAIL_S:
+                count += sum(map(len, readings.between(owners, time_s - stale_s, time_s).values()))
+    return count
+
+
 def seen(stored: StoredPlant, network: Network, start_s: int, end_s: int) -> Signals:
     """Speeds and feeds at each second, both ends included: the latest reading then, or unknown if it was stale."""
     time_s = np.arange(start_s, end_s + 1.0)
@@ -51,14 +63,19 @@ def seen(stored: StoredPlant, network: Network, start_s: int, end_s: int) -> Sig
 
 def sensor_series(stored: StoredPlant, kind: str, codes: list[str], time_s: Floats) -> dict[str, Floats]:
     """By conveyor, for those that have a sensor of this kind."""
-    by_patience: dict[float, dict[int, str]] = defaultdict(dict)
-    for code in codes:
-        if sensor := stored.plant.sensor(kind, code):
-            by_patience[sensor.stale_s][stored.sensor_ids[sensor.code]] = code
     series = {}
-    for stale_s, owners in by_patience.items():
+    for stale_s, owners in _by_patience(stored, kind, codes).items():
         for pk, samples in readings.between(owners, float(time_s[0]) - stale_s, float(time_s[-1])).items():
             series[owners[pk]] = held(samples.time_s, samples.value, time_s, stale_s)
     conveyors = [stored.plant.conveyor_by_code[code] for code in series]
     table = np.array(list(series.values())).reshape(len(series), len(time_s))
     return dict(zip(series, believable(kind, conveyors, table), strict=True))
+
+
+def _by_patience(stored: StoredPlant, kind: str, codes: Iterable[str]) -> dict[float, dict[int, str]]:
+    """Conveyor codes by the age at which their sensor's readings are stale, and by that sensor's id."""
+    groups: dict[float, dict[int, str]] = defaultdict(dict)
+    for code in codes:
+        if sensor := stored.plant.sensor(kind, code):
+            groups[sensor.stale_s][stored.sensor_ids[sensor.code]] = code
+    return groups

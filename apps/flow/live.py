@@ -4,6 +4,8 @@ A checkpoint trails the present, so that readings a few seconds late still count
 """
 
 import time
+from collections.abc import Callable
+from functools import cache
 
 from django.db import transaction
 
@@ -16,16 +18,16 @@ from apps.flow.engine.outlook import HORIZON_S, Changes, Outlook, look_ahead
 from apps.flow.engine.peaks import peaks
 from apps.flow.engine.state import State
 from apps.flow.engine.transport import Signals
-from apps.flow.layout import Layout, layout_of, lead_in_s, seen
+from apps.flow.layout import TRAIL_S, Layout, layout_of, lead_in_s, seen, slow_readings
 from apps.flow.models import Checkpoint, Snapshot
 from apps.plant.current import StoredPlant, current_plant
 from apps.telemetry import readings
 
-TRAIL_S = 10
 CHUNK_S = 900  # of history read at once, and the step in which the anchor follows
 LONGEST_CATCH_UP_S = 6 * 3600
 CURRENT_S = 120  # an older checkpoint means that the worker is not running
-REPLAY_SHARE = 0.1  # of the time, at most, goes on replays when late readings keep coming
+REPLAY_SHARE = 0.1  # of the time goes on replays when late readings keep coming
+LONGEST_REST_S = 30
 
 _replay_after_s = 0.0
 
@@ -41,10 +43,14 @@ def update(now_s: int) -> None:
     if not layout.network.conveyors:
         Snapshot(1, now_s, [], []).save()
         return
-    recent = _caught_up(stored, layout, now_s)
-    outlook = look_ahead(
-        layout.network, State.from_bytes(recent.state), seen(stored, layout.network, recent.time_s, now_s)
-    )
+    settled_s = (now_s - TRAIL_S) // history.SAMPLE_S * history.SAMPLE_S
+    # Taken before the readings are, so that one that arrives meanwhile causes a replay and is not missed.
+    rewrites = sum(head.rewrites for head in readings.newest(layout.sensor_ids).values())
+    basis = cache(lambda time_s: f"{rewrites}/{slow_readings(stored, layout, time_s)}")
+    basis(settled_s)
+    recent = _caught_up(stored, layout, settled_s, basis)
+    state = State.from_bytes(bytes(recent.state))
+    outlook = look_ahead(layout.network, state, seen(stored, layout.network, recent.time_s, now_s))
     found = peaks(outlook)
     findings = [
         [finding.kind, finding.subject] if finding.severity == "unknown" else vars(finding)
@@ -52,8 +58,9 @@ def update(now_s: int) -> None:
     ]
     with transaction.atomic():
         Snapshot(1, now_s, report.belts(outlook, found), findings).save()
-        if (settled_s := _settled_s(now_s)) > recent.time_s:
+        if settled_s > recent.time_s:
             history.record(outlook, settled_s - recent.time_s)
+            recent.basis = recent.basis and basis(settled_s)
             _save(recent, outlook.state_at(settled_s - recent.time_s))
 
 
@@ -62,7 +69,7 @@ def present(stored: StoredPlant, network: Network, now_s: int) -> tuple[State, S
     recent = Checkpoint.objects.filter(role=Checkpoint.Role.RECENT, layout=layout_of(stored).fingerprint).first()
     if recent is None or not 0 <= now_s - recent.time_s <= CURRENT_S:
         raise NotCurrent
-    return State.from_bytes(recent.state), seen(stored, network, recent.time_s, now_s)
+    return State.from_bytes(bytes(recent.state)), seen(stored, network, recent.time_s, now_s)
 
 
 def outlooks(
@@ -73,24 +80,27 @@ def outlooks(
     return [look_ahead(network, state, signals, horizon_s, change) for change in (None, *changes)]
 
 
-def _caught_up(stored: StoredPlant, layout: Layout, now_s: int) -> Checkpoint:
+def _caught_up(stored: StoredPlant, layout: Layout, settled_s: int, basis: Callable[[int], str]) -> Checkpoint:
     """The recent checkpoint, after whatever replay a first start, an outage, a new layout or late readings need."""
     global _replay_after_s
-    rewrites = sum(head.rewrites for head in readings.newest(layout.sensor_ids).values())
-    anchor_s = (now_s - lead_in_s(layout.network) - history.SHOWN_S) // CHUNK_S * CHUNK_S
-    usable = Checkpoint.objects.filter(layout=layout.fingerprint, time_s__range=(anchor_s - LONGEST_CATCH_UP_S, now_s))
-    kept = {checkpoint.role: checkpoint for checkpoint in usable.defer("state")}
+    anchor_s = (settled_s - lead_in_s(layout.network) - history.SHOWN_S) // CHUNK_S * CHUNK_S
+    span_s = (anchor_s - LONGEST_CATCH_UP_S, settled_s)
+    usable = Checkpoint.objects.filter(layout=layout.fingerprint, time_s__range=span_s).defer("state")
+    kept = {checkpoint.role: checkpoint for checkpoint in usable}
     recent, anchor = kept.get(Checkpoint.Role.RECENT), kept.get(Checkpoint.Role.ANCHOR)
     if anchor is None:
-        blank = State.unknown(layout.network, anchor_s).to_bytes()
-        anchor = Checkpoint(Checkpoint.Role.ANCHOR, layout.fingerprint, 0, anchor_s, blank)
-        anchor.save()
+        anchor = Checkpoint(Checkpoint.Role.ANCHOR, layout.fingerprint)
+        _save(anchor, State.unknown(layout.network, anchor_s))
     began_s = time.monotonic()
-    if recent is None or (recent.rewrites != rewrites and began_s >= _replay_after_s):
-        recent = Checkpoint(Checkpoint.Role.RECENT, layout.fingerprint, rewrites, anchor.time_s, anchor.state)
-    if now_s - recent.time_s > CURRENT_S / 2:
-        _advance(stored, layout, recent, _settled_s(now_s))
-        _replay_after_s = began_s + (time.monotonic() - began_s) / REPLAY_SHARE
+    if recent and recent.basis != basis(recent.time_s):
+        recent.basis = ""  # matches nothing, so the replay stays due
+        recent = recent if began_s < _replay_after_s else None
+    if recent is None:
+        recent = Checkpoint(Checkpoint.Role.RECENT, layout.fingerprint, basis(settled_s), anchor.time_s, anchor.state)
+    if settled_s - recent.time_s > CURRENT_S / 2:
+        recent.basis = recent.basis and basis(settled_s)
+        _advance(stored, layout, recent, settled_s)
+        _replay_after_s = began_s + min((time.monotonic() - began_s) / REPLAY_SHARE, LONGEST_REST_S)
     _advance(stored, layout, anchor, anchor_s)
     return recent
 
@@ -99,7 +109,7 @@ def _advance(stored: StoredPlant, layout: Layout, checkpoint: Checkpoint, to_s: 
     """Saves only at the end, so that no reader meets a checkpoint in the middle of a replay."""
     if checkpoint.time_s >= to_s:
         return
-    state = State.from_bytes(checkpoint.state)
+    state = State.from_bytes(bytes(checkpoint.state))
     for start_s in range(checkpoint.time_s, to_s, CHUNK_S):
         outlook = look_ahead(
             layout.network, state, seen(stored, layout.network, start_s, min(start_s + CHUNK_S, to_s)), 0
@@ -113,7 +123,3 @@ def _advance(stored: StoredPlant, layout: Layout, checkpoint: Checkpoint, to_s: 
 def _save(checkpoint: Checkpoint, state: State) -> None:
     checkpoint.time_s, checkpoint.state = int(state.time_s), state.to_bytes()
     checkpoint.save()
-
-
-def _settled_s(now_s: int) -> int:
-    return (now_s - TRAIL_S) // history.SAMPLE_S * history.SAMPLE_S

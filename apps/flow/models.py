@@ -12,7 +12,7 @@ class Checkpoint(models.Model):
 
     role = models.CharField(max_length=10, choices=Role, primary_key=True)
     layout = models.CharField(max_length=64)
-    rewrites = models.BigIntegerField(default=0)
+    basis = models.CharField(max_length=40, blank=True)  # changes when the readings before `time_s` do
     time_s = models.BigIntegerField()
     state = models.BinaryField()
 
@@ -59,6 +59,8 @@ class Training(models.Model):
     held_out = models.BinaryField(default=b"")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    perceptrons: "models.Manager[TrainedPerceptron]"
 
     def __str__(self) -> str:
         return f"Training {self.pk}"

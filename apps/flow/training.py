@@ -56,8 +56,8 @@ def train(progress: Progress, training_id: int) -> dict[str, Any]:
 
 def prediction(trained: TrainedPerceptron) -> dict[str, Any]:
     """On the first of the held-out rows."""
-    rows, _ = unpack(trained.training.held_out, version=FORMAT_VERSION)
-    predicted_tph = Perceptron.from_bytes(trained.weights).predict(rows["inputs"])
+    rows, _ = unpack(bytes(trained.training.held_out), version=FORMAT_VERSION)
+    predicted_tph = Perceptron.from_bytes(bytes(trained.weights)).predict(rows["inputs"])
     columns = zip(trained.training.outlets, rows["outflow_tph"].T, predicted_tph.T, strict=True)
     return {
         "id": trained.pk,

@@ -88,6 +88,17 @@ def test_late_readings_fill_what_was_unknown(merge):
     assert merge.update(1)["C"]["outflow_tph"] == 2000
 
 
+def test_a_slow_sensors_reading_counts_from_its_own_time_even_if_it_is_live(merge):
+    slow = merge_file(scales=["C"])
+    for sensor in slow["sensors"]:
+        sensor["period_s"] = 100
+    merge.stored, merge.zero_s = plants.load(slow), int(time.time())
+    merge.feed(-600, -150)
+    assert merge.update(0)["A"]["carried_t"] == pytest.approx(55.6, abs=0.1)
+    merge.feed(-100, -100, A_feed=0)
+    assert merge.update(0)["A"]["carried_t"] == pytest.approx(27.8, abs=0.3)
+
+
 def test_a_belt_keeps_its_load_through_a_stop_that_outlasts_any_replay(merge):
     merge.feed(-600, 0)
     merge.update(0)

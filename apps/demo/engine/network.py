@@ -22,7 +22,13 @@ _BELTS = {
     "C7": ("To stockpile", 1500, 5.0, 2200, 0),
     "C8": ("To plant", 600, 5.5, 3200, 0),
 }
-_ROUTES = [("C1", "C3", 1), ("C2", "C3", 1), ("C3", "C6", 1), ("C4", "C6", 1), ("C5", "C6", 1)]
+_ROUTES: list[tuple[str, str, float]] = [
+    ("C1", "C3", 1),
+    ("C2", "C3", 1),
+    ("C3", "C6", 1),
+    ("C4", "C6", 1),
+    ("C5", "C6", 1),
+]
 _ROUTES += [("C6", "C7", 0.4), ("C6", "C8", 0.6)]
 _FEEDERS = [code for code, belt in _BELTS.items() if belt[4]]
 
@@ -55,7 +61,8 @@ SENSORS: list[dict[str, Any]] = [
 
 def signals(epoch_s: Floats) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """Each conveyor's speed in m/s and each feeder's feed in t/h. The same time always gives the same values."""
-    speed_mps, feed_tph = {}, {}
+    speed_mps: dict[str, Floats] = {}
+    feed_tph: dict[str, Floats] = {}
     for number, (code, (_, _, rated_mps, _, mean_tph)) in enumerate(_BELTS.items()):
         speed_mps[code] = rated_mps * (1 + 0.03 * _wander(epoch_s / 170, number))
         if mean_tph:

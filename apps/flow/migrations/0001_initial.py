@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("layout", models.CharField(max_length=64)),
-                ("rewrites", models.BigIntegerField(default=0)),
+                ("basis", models.CharField(blank=True, max_length=40)),
                 ("time_s", models.BigIntegerField()),
                 ("state", models.BinaryField()),
             ],

@@ -54,7 +54,7 @@ export class Route {
     const { height, pitch, chute } = size;
     const networks = arrange(conveyors, size === STRIP);
     const columns = Math.max(...networks.flat().map(({ column }) => column + 1), size === STRIP ? 6 : conveyors.length > 2 ? 3 : 1);
-    const width = Math.floor(Math.min(Math.max((this.box.offsetWidth - 2 * EDGE - 16 + chute) / columns - chute, size.narrowest), 720));
+    const width = Math.floor(Math.max((this.box.offsetWidth - 2 * EDGE - 16 + chute) / columns - chute, size.narrowest));
     const x = ({ column }) => EDGE + column * (width + chute);
     const y = ({ row }) => 4 + row * pitch;
     this.#belts.clear();
