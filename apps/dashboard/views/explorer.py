@@ -39,8 +39,8 @@ def marks(request: HttpRequest) -> HttpResponse:
 
 def _alarms(sensors: list[Sensor], start: datetime, end: datetime) -> list[dict[str, Any]]:
     bears_on = (
-        Q(section_ids__overlap=[sensor.section_id for sensor in sensors if sensor.section_id])
-        | Q(conveyor__in=[sensor.conveyor_id for sensor in sensors if sensor.conveyor_id], section=None)
+        Q(section_ids__overlap=[sensor.section.pk for sensor in sensors if sensor.section])
+        | Q(conveyor__in=[sensor.conveyor for sensor in sensors if sensor.conveyor], section=None)
         | Q(subject_type="sensor", subject__in=[sensor.code for sensor in sensors])
     )
     alarms = Alarm.objects.filter(bears_on, Q(cleared_at=None) | Q(cleared_at__gte=start), raised_at__lte=end)

@@ -69,7 +69,7 @@ def _act(record: Import, form: QueryDict, by: str) -> None:
         "read": lambda: steps.read_again(record.pk, choices, by),
         "import": lambda: steps.store(record.pk, _routes(record, form), by),
         "repeat": lambda: steps.store(record.pk, None, by),
-        "stop": lambda: record.job and cancel(record.job),
+        "stop": lambda: cancel(record.job) if record.job else None,
         "undo": lambda: steps.undo(record.pk, by),
         "discard": lambda: steps.discard(record.pk),
     }

@@ -28,7 +28,7 @@ class PeriodQuery(serializers.Serializer[Any]):
     end = OffsetTimeField()
 
     def validate_sensor(self, codes: list[str]) -> list[Sensor]:
-        found = Sensor.objects.in_bulk(codes, field_name="code")
+        found = Sensor.objects.select_related("section", "conveyor").in_bulk(codes, field_name="code")
         if unknown := [code for code in codes if code not in found]:
             raise serializers.ValidationError(f"There is no sensor {unknown[0]}.")
         return [found[code] for code in dict.fromkeys(codes)]

@@ -63,10 +63,10 @@ def undo(import_id: int, by: str) -> None:
 def discard(import_id: int) -> None:
     """Deletes the upload. The record stays if readings ever came from it, so that they can be traced and undone."""
     with _idle(import_id) as record:
-        record.file.delete()
-        if not record.spans and not record.undone_by:
-            record.rejected_file.delete(save=False)
-            record.delete()
+        if record.spans or record.undone_by:
+            record.file.delete()
+        else:
+            record.delete_with_files()
 
 
 @contextmanager

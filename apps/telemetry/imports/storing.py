@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from django.db import transaction
@@ -45,7 +46,9 @@ def routed(batch: Batch, routes: list[Route | None]) -> Batch:
     )
 
 
-def store_stream(record: Import, stream: ReadingStream, router: Router, progress: Callable[[float, str], None]) -> None:
+def store_stream(
+    record: Import, stream: ReadingStream, router: Router, progress: Callable[[float, str], object]
+) -> dict[str, Any]:
     """Repeating it adds only what is missing."""
     routes: list[Route | None] = []
     sensor_ids = dict(Sensor.objects.values_list("code", "id"))
@@ -74,6 +77,7 @@ def store_stream(record: Import, stream: ReadingStream, router: Router, progress
         skipped = [name for name, route in zip(stream.names, routes, strict=True) if not route]
         report = tally.report() | {"added": added, "repeated": tally.readings - added, "skipped": skipped}
         record.set(stage=Import.Stage.IMPORTED, report=report)
+        return report | {"routed": any(routes)}
 
 
 def _widen_spans(record: Import, readings: pl.DataFrame) -> None:

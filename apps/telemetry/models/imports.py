@@ -68,6 +68,11 @@ class Import(models.Model):
             self.rejected_file.save("rejected.csv", File(listing), save=False)
         self.save(update_fields=["rejected_file"])
 
+    def delete_with_files(self) -> None:
+        self.file.delete(save=False)
+        self.rejected_file.delete(save=False)
+        self.delete()
+
     def set(self, **fields: object) -> None:
         """Writes only these fields, since a page and a worker both hold the row."""
         for name, value in fields.items():

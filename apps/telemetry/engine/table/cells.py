@@ -174,7 +174,8 @@ class SheetCells:
     def rows(self, at_once: int) -> Iterator[Rows]:
         if self._sheet.end is None:
             return
-        cells, first = self._sheet.iter_rows(preserve_errors=True), 1
+        cells: Iterator[Sequence[object]] = self._sheet.iter_rows(preserve_errors=True)
+        first = 1
         while rows := [list(map(_cell_text, row)) for row in islice(cells, at_once)]:
             self.progress = (first + len(rows) - 1) / (self._sheet.end[0] + 1)
             yield range(first, first + len(rows)), rows

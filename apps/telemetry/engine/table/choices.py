@@ -1,6 +1,9 @@
 """What a file cannot say about itself, and how the reader asks for it."""
 
-from dataclasses import dataclass
+from argparse import ArgumentParser
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 from zoneinfo import available_timezones
 
 from apps.common.engine.errors import InputError
@@ -24,6 +27,21 @@ class Choices:
             raise InputError(f"unknown date order {self.date_order!r}: use dmy, mdy or ymd")
         if self.decimal and self.decimal not in DECIMAL_MARKS:
             raise InputError(f"unknown decimal mark {self.decimal!r}: use '.' or ','")
+
+
+def add_reader_options(parser: ArgumentParser) -> None:
+    """The options that answer a Question, for every command that reads a table."""
+    group = parser.add_argument_group("reading the file")
+    group.add_argument("--timezone", metavar="ZONE", help="of times without an offset (default: UTC)")
+    group.add_argument("--date-order", metavar="ORDER", help="dmy, mdy or ymd, where the dates do not show it")
+    group.add_argument("--decimal", metavar="MARK", help="'.' or ',', where the numbers do not show it")
+    group.add_argument("--good-quality", metavar="CODE", help="what the quality column says of a good reading")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first that holds a table)")
+
+
+def reader_choices(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the options that were given, as keywords for Choices or `read_table`."""
+    return {choice.name: options[choice.name] for choice in fields(Choices) if options[choice.name]}
 
 
 class Question(InputError):

@@ -1,7 +1,7 @@
 """Quality columns: which they are, and which of their codes mean a good reading."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from apps.telemetry.engine.table import names
 from apps.telemetry.engine.table.choices import Question
@@ -71,7 +71,7 @@ def good_test(source: str, column: Column, cells: Iterable[set[str]], chosen: st
     return lambda cell: bool(_GOOD.fullmatch(cell)) or _code(cell) in good
 
 
-def _good_codes(source: str, column: Column, cells: Iterable[set[str]]) -> Iterable[int]:
+def _good_codes(source: str, column: Column, cells: Iterable[set[str]]) -> Container[object]:
     if re.search(r"valid|good", column.name, re.IGNORECASE):
         return (1,)
     seen: set[int] = set()

@@ -44,7 +44,7 @@ class LocalClock:
         starting = not self._direction
         if starting:
             self._direction = -1 if np.sign(np.diff(local[np.argsort(sensors, kind="stable")])).sum() < 0 else 1
-            self._interleaved = np.count_nonzero(np.diff(sensors)) >= 2 * len(np.unique(sensors))
+            self._interleaved = int(np.count_nonzero(np.diff(sensors))) >= 2 * len(np.unique(sensors))
         clock = pl.Series(local).cast(pl.Datetime("us")).dt
         early, late = (
             clock.replace_time_zone(self._timezone, ambiguous=side, non_existent="null").dt.epoch("us")
