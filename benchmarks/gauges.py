@@ -72,8 +72,8 @@ def accuracy():
     for method, read, still in zip(METHODS, cctv, stopped, strict=True):
         missed = np.abs(read - truth)
         print(
-            f"| {method} | {np.mean(missed <= 6):.1%} | {np.sum(missed > 24)} of {len(truth)} | {np.nanmax(missed):.0f} "
-            f"| {np.nanstd(still):.3f} | {np.isfinite(still).mean():.0%} |"
+            f"| {method} | {np.mean(missed <= 6):.1%} | {np.sum(missed > 24)} of {len(truth)} "
+            f"| {np.nanmax(missed):.0f} | {np.nanstd(still):.3f} | {np.isfinite(still).mean():.0%} |"
         )
 
 

@@ -118,7 +118,7 @@ def test_posting_is_refused_for_what_is_no_picture_and_while_too_many_wait(camer
 
 def test_a_blind_camera_says_why_until_it_sees_again(camera):
     feed, sensor_id = Feed(camera.pk), camera.section.sensor.pk
-    feed.take(from_colour(belts.picture(0) // 60), time.time())
+    feed.take(from_colour(belts.picture(0) // 255), time.time())
     feed.flush()
     assert evidence.camera_faults()[sensor_id].startswith("Camera K1: the picture is too dark")
     feed.take(from_colour(belts.picture(0)), time.time())

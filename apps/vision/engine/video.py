@@ -11,6 +11,9 @@ from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
 
 
+_SETTINGS = {"preset": "veryfast", "g": "25", "bf": "0"}  # frequent key frames, so that a player can step about
+
+
 @contextmanager
 def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[Pixels], None]]:
     """Yields a function that adds a BGR picture. The first one sets the size."""
@@ -21,7 +24,7 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[Pixels], None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     with file, av.open(file, "w") as container:
-        stream = container.add_stream("libx264", Fraction(rate_hz).limit_denominator(1001), {"preset": "veryfast"})
+        stream = container.add_stream("libx264", Fraction(rate_hz).limit_denominator(1001), _SETTINGS)
 
         def add(picture: Pixels) -> None:
             if not stream.codec_context.is_open:

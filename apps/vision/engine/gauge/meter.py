@@ -96,7 +96,10 @@ class Meter:
             watch.sight(shift, near and watch.finder.refine(grey, shift, near))
             for watch, shift, near in zip(self.watches, shifts, choice, strict=True)
         )
-        deviation_mm = self.widths.combine([sight.deviation_mm for sight in sights], frame.time_s)
+        scores = [near.score if near else 0.0 for near in choice]
+        deviation_mm = self.widths.combine(
+            [sight.deviation_mm for sight in sights], scores.index(max(scores)), frame.time_s
+        )
         if deviation_mm is None:
             return Reading(None, Status.DISAGREE, REASONS[Status.DISAGREE], sights)
         return Reading(deviation_mm, Status.OK, sights=sights)

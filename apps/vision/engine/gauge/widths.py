@@ -4,8 +4,9 @@ from collections import deque
 
 # As shares of the belt's width.
 _STEADY = 0.004
-_JUMP = 0.012
+_SLIP, _JUMP = 0.002, 0.012
 
+_SLIP_S = 0.5
 _DOUBT_S = 5.0  # under the ten seconds after which a section goes unknown
 _MEMORY_S = 60.0
 
@@ -24,16 +25,19 @@ class Widths:
             self.recent.clear()
             self.usual = None
 
-    def combine(self, readings_mm: list[float | None], time_s: float | None) -> float | None:
+    def combine(self, readings_mm: list[float | None], clearest: int, time_s: float | None) -> float | None:
         """The mean of the two sides, or None if the width has just leapt: one gauge then sees something else."""
         usual = self.usual or [0.0] * len(readings_mm)
         read = [(mm, offset) for mm, offset in zip(readings_mm, usual, strict=True) if mm is not None]
         if len(read) < len(readings_mm):
             return sum(mm - offset for mm, offset in read) / len(read)
         deviation_mm = sum(mm * share for (mm, _), share in zip(read, self.shares, strict=True))
-        leapt = self.usual and max(abs(mm - deviation_mm - offset) for mm, offset in read) > _JUMP * self.width_mm
-        if leapt and time_s is not None and self.time_s is not None and time_s - self.time_s < _DOUBT_S:
-            return None
+        if self.usual and time_s is not None and self.time_s is not None:
+            change = max(abs(mm - deviation_mm - offset) for mm, offset in read) / self.width_mm
+            if change > _JUMP and time_s - self.time_s < _DOUBT_S:
+                return None
+            if change > _SLIP and time_s - self.time_s < _SLIP_S:  # a faint gauge has slipped to the next line
+                return read[clearest][0] - read[clearest][1]
         self.time_s = time_s
         self.recent.append([mm - deviation_mm for mm, _ in read])
         columns = list(zip(*self.recent, strict=True))
