@@ -60,8 +60,6 @@ class Training(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
-    perceptrons: "models.Manager[TrainedPerceptron]"
-
     def __str__(self) -> str:
         return f"Training {self.pk}"
 
