@@ -78,8 +78,15 @@ def start_servers(supervisor: Supervisor, data: DataDir) -> None:
         supervisor.wait_until(lambda: is_listening("127.0.0.1", addresses.valkey_port), "Valkey")
     if own_postgres:
         supervisor.start(_postgres(programs, data, addresses))
-        probe = [programs / "pg_isready", "--quiet", "--host=127.0.0.1", f"--port={addresses.postgres_port}"]
-        supervisor.wait_until(lambda: subprocess.call([*probe, "--username=beltsite"]) == 0, "PostgreSQL")
+        supervisor.wait_until(lambda: _postgres_is_ready(data), "PostgreSQL")
+
+
+def _postgres_is_ready(data: DataDir) -> bool:
+    """Reads the status where pg_ctl does. Connecting too early would have the server log a fatal error."""
+    try:
+        return (data.path / "postgres" / "cluster" / "postmaster.pid").read_text().split()[-1:] == ["ready"]
+    except FileNotFoundError:
+        return False
 
 
 def _valkey(programs: Path, data: DataDir, addresses: Addresses) -> Child:
