@@ -1,6 +1,6 @@
 """Fault drills on the real stack, under load, watched through a real browser. Exits 1 if any check fails.
 
-In each drill a new section goes beyond its limit just as the fault strikes, and a job is running on each job worker.
+In each drill a new section leaves its correctable range just as the fault strikes, and a job is running on each job worker.
 """
 
 import argparse
@@ -113,11 +113,11 @@ async def unwell(rig, page, jobs):
         states = [(await rig.get(f"jobs/{job}/"))["state"] for job in jobs]
     except httpx.HTTPError:
         return ["the site does not answer"]
-    tiles = [await page.locator(f".tile[data-state={state}]").count() for state in ("critical", "normal")]
+    tiles = [await page.locator(f".tile[data-state={state}]").count() for state in ("warning", "normal")]
     checks = {
         f"faults {list(faults)}": not faults,
         "a banner": not await page.locator("#banner").is_visible(),
-        f"{tiles} critical and normal tiles": tiles == [breaching, sections - breaching],
+        f"{tiles} warning and normal tiles": tiles == [breaching, sections - breaching],
         "a section without its model": all(status["model"] != "persistence" for status in statuses),
         "an unfinished job": set(states) <= {"done"},
         "a missing alarm": len(audit.deviation_alarms(rig)) >= breaching,

@@ -16,7 +16,7 @@ from benchmarks.rig.viewers import Viewer
 
 WARM_UP_S = 30
 SAMPLE_EVERY_S = 15
-# One section in fifty is beyond its limit at any time, and another takes its place after a while.
+# One section in fifty is outside its range at any time, and another takes its place after a while.
 BREACHING_ONE_IN = 50
 BREACH_S = 120
 

@@ -50,7 +50,7 @@ class Signals:
         self.conveyors = -(-sections // SECTIONS_EACH)
         self.codes = [f"{section_code(number)}-deviation" for number in range(sections)]
         self.codes += [f"C{number}-{kind}" for kind in ("speed", "feed") for number in range(self.conveyors)]
-        # The numbers of the sections that are held beyond their limit.
+        # The numbers of the sections that are held outside their correctable range.
         self.breaching = set()
         self._random = np.random.default_rng(0)
         self._delay_s = position_m(np.arange(sections)) / SPEED_MPS

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import signal
 import subprocess
 import sys
 import tempfile
@@ -64,6 +65,7 @@ def sign_in(site):
 @contextlib.asynccontextmanager
 async def loaded_site(sections, *, senders=10, camera=False, before_start=None):
     """Yields once every section is forecast by its model. `before_start(site)` may change how the site is started."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the site is stopped too
     signals = Signals(sections, camera=camera)
     with tempfile.TemporaryDirectory(prefix="beltsite-benchmark-") as folder, Neighbour(signals) as neighbour:
         site = RunningSite(folder)
