@@ -3,6 +3,8 @@
 `fit_face` and `settle` improve a contour that is nearly right. The others search from nothing, as the paper does.
 """
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,7 @@ from apps.common.engine.arrays import Floats, Pixels
 
 _MAX_EDGE_SLOPE_DEG = 10
 _SECTORS = 15
+_FACE_SHIFTS = np.mgrid[-3:4, -12:13].reshape(2, -1).T / 72  # in diameters
 _HALF_SUPPORT_STEP = 0.25  # in log brightness across the rim
 _STRAYING_COST = 100  # in sectors, for a move of one diameter, and rising with its square
 _TEMPLATE_SCALES = (0.92, 1.0, 1.08)
@@ -18,18 +21,12 @@ _TEMPLATE_SCALES = (0.92, 1.0, 1.08)
 def settle(pixels: Pixels, contour: Floats, reach_px: float) -> float | None:
     """How far down a contour must move to lie on the sharpest change of colour. None if there is no peak in reach."""
     shifts = np.linspace(-reach_px, reach_px, 17)
-    x = np.broadcast_to(contour[:, 0], (2 * len(shifts), len(contour))).astype(np.float32)
-    y = (contour[:, 1] + np.concatenate([shifts + 0.75, shifts - 0.75])[:, None]).astype(np.float32)
-    samples = cv2.remap(pixels.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    below, above = np.split(np.asarray(samples, np.float32), 2)
+    places = contour + shifts[:, None, None] * (0, 1)
     # Thirds of the contour count separately, since what lies behind a roll changes along its rim.
-    thirds = np.array_split(below - above, 3, axis=1)
-    strength = sum(np.linalg.norm(third.mean(1), axis=1) for third in thirds) + np.zeros_like(shifts)
+    strength = _steps(pixels.astype(np.float32), places, np.array([0, 0.75]), 3).sum(1)
     peak = int(strength.argmax())
-    if peak in (0, len(shifts) - 1):
-        return None
     weights = np.maximum(strength - max(0.7 * strength[peak], strength[0], strength[-1]), 0)
-    return float(np.average(shifts, weights=weights)) if weights.any() else None
+    return float(weights @ shifts / weights.sum()) if weights.any() else None
 
 
 def fit_face(pixels: Pixels, rim: Floats, diameter_px: float) -> Floats:
@@ -38,16 +35,24 @@ def fit_face(pixels: Pixels, rim: Floats, diameter_px: float) -> Floats:
     A ring of dirt looks like the rim's top, and only the face's lower quarters tell them apart. Each sector counts
     for at most one, so that a strong edge in one place does not outvote faint ones all round.
     """
-    shifts = np.stack(np.meshgrid(np.arange(-4, 5), np.arange(-16, 17)), -1).reshape(-1, 2) * diameter_px / 72
+    shifts = _FACE_SHIFTS * diameter_px
     tangents = np.gradient(rim, axis=0)
     normals = tangents[:, ::-1] * (1, -1) / np.hypot(*tangents.T)[:, None] * diameter_px / 60
     logarithms = cv2.GaussianBlur(np.log(pixels + np.float32(12)), (0, 0), diameter_px / 90)
-    maps = (rim + shifts[:, None] + np.array([normals, -normals])[:, None]).astype(np.float32).reshape(-1, len(rim), 2)
-    samples = cv2.remap(logarithms, maps[..., 0], maps[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    steps = cv2.subtract(*np.split(np.asarray(samples), 2))
-    sectors = np.linalg.norm(cv2.resize(steps, (_SECTORS, len(shifts)), interpolation=cv2.INTER_AREA), axis=2)
+    sectors = _steps(logarithms, rim + shifts[:, None], normals, _SECTORS)
     support = (sectors / (sectors + _HALF_SUPPORT_STEP)).sum(1)
     return shifts[(support - _STRAYING_COST * (shifts[:, 1] / diameter_px) ** 2).argmax()]
+
+
+def _steps(picture: Any, contours: Floats, across: Floats, parts: int) -> Floats:
+    """How much the colour changes across each part of each contour: (contours, parts)."""
+    places, step = contours.astype(np.float32), across.astype(np.float32)
+    ahead, behind = (
+        cv2.remap(picture, side, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        for side in (places + step, places - step)
+    )
+    changes = cv2.resize(ahead - behind, (parts, len(contours)), interpolation=cv2.INTER_AREA)
+    return np.sqrt(np.square(changes) @ np.ones(3, np.float32))
 
 
 def edge_map(pixels: Pixels) -> Pixels:

@@ -1,6 +1,7 @@
 """A MobileNet-style single-shot detector of exposed idlers, with two prediction layers."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from apps.vision.engine.robot.layers import as_batch, convolution, separable
 
 STRIDES = (8, 16)
 INPUT_PIXELS = 448 * 336
-MIN_SCORE = 0.5
+MIN_SCORE = 0.75
 
 _MAX_CELLS = 200
 _SAME_IDLER_IOU = 0.25
@@ -75,7 +76,8 @@ class Detector(nn.Module):
         while free.any():
             first = free.argmax()
             same = free & (overlap(boxes[first], boxes) > _SAME_IDLER_IOU)
-            box = np.average(boxes[same], 0, best[same] ** 2)
+            votes = same * best**2
+            box = votes @ boxes / votes.sum()
             found.append(Detection(Side(sides[first]), float(best[first]), box))
             free &= ~same
         return found
@@ -93,6 +95,7 @@ def shrink(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.resize(pixels, size), np.uint8)
 
 
+@lru_cache(8)
 def cells(height: int, width: int) -> Floats:
     """x, y and stride of every cell. Its default box is a square of two strides."""
     layers = []

@@ -4,6 +4,7 @@ It tells the rim from rings of dirt, and the belt's edge from its shadow, which 
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -53,11 +54,12 @@ class Locator(nn.Module):
             # Only the row matters much, so neighbours along it count as agreeing.
             agree = (np.abs(grid - guesses[chances.argmax()]) < (2 * STRIDE, 1.25 * STRIDE)).all(1)
             agree[chances.argmax()] = True
-            points.append(np.average(guesses[agree], 0, chances[agree]))
-            confidences.append(float(chances[agree].sum()))
+            confidences.append(float(chances @ agree))
+            points.append((chances * agree) @ guesses / confidences[-1])
         return Landmarks(points[0], points[1], min(confidences))
 
 
+@lru_cache(32)
 def cells(height: int, width: int) -> Floats:
     y, x = np.mgrid[: height // STRIDE, : width // STRIDE].reshape(2, -1) * STRIDE + (STRIDE - 1) / 2
     return np.stack([x, y], 1).astype(np.float32)

@@ -17,8 +17,8 @@ from apps.vision.engine.robot.weights import Networks, shipped
 from apps.vision.engine.sources import Frame, Unreadable
 
 # The locator checks every candidate, so the detector may be generous.
-CANDIDATE_SCORE = 0.25
-SURE_SCORE = 0.7
+CANDIDATE_SCORE = 0.35
+SURE_SCORE = 0.85
 MIN_CONFIDENCE = 0.5
 # One idler has no partner to check it against.
 MIN_CONFIDENCE_ALONE = 0.85
@@ -47,9 +47,11 @@ class RobotReader:
         middle = (size - 1) / 2
         detections = self._networks.detector.detect(picture, CANDIDATE_SCORE)
         for group in idler_sets(self.view, detections, middle):
-            if idlers := [idler for detection in group if (idler := self._examine(picture, detection, middle))]:
+            is_sure = max(detection.score for detection in group) > SURE_SCORE
+            idlers = [idler for detection in group if (idler := self._examine(picture, detection, middle))]
+            if len(idlers) == len(Side) or (idlers and is_sure):
                 return self._judge(idlers, size)
-            if max(detection.score for detection in group) > SURE_SCORE:
+            if is_sure:
                 # The next set along would be put down to this one's position.
                 return RobotReading(Status.UNCLEAR)
         return RobotReading(Status.NO_IDLER)
