@@ -28,6 +28,9 @@ SAME_AS_CLEAN = {
     "accounting": f"time;drift;feed\n{T0};(12.5);1'250\n{T1};+3.25;9.805E2\n",
     "separator line": "sep=;\n" + WIDE.replace(",", ";"),
     "title and details": "Belt 7, night shift\nFrom:,2026-03-25\nRows:,2\n\n" + WIDE,
+    "details like data": "2026-03-26 09:00,2\n" + WIDE,
+    "a status that is no quality": f"time,drift,feed,Status\n{T0},-12.5,1250,Alarm\n{T1},3.25,980.5,OK\n",
+    "long with the value first": "Betrag;Zeit;Messstelle\n" + "".join(f"{v};{t};{s}\n" for t, s, v in CLEAN),
     "padded title": "Belt 7,,\n,,\n" + WIDE + ",,\n,,\n",
     "units row": "time,drift,feed\n,mm,t/h\n" + ROWS,
     "group names": "When,Belt,Belt\n" + WIDE,
@@ -112,6 +115,12 @@ def test_factorytalk_adds_its_milliseconds_and_heeds_its_status(read):
     assert result.readings == [(T0 + ".250000", "drift", 1.5)]
 
 
+def test_sensors_that_take_turns_are_not_merged_but_a_shift_is_no_sensor(read):
+    for labels, sensors in [("abab", "abab"), ("aabb", "xxxx")]:
+        rows = "".join(f"2026-03-25 06:0{minute};{label};1\n" for minute, label in enumerate(labels))
+        assert "".join(sensor for _, sensor, _ in read("Zeit;Was;x\n" + rows).readings) == sensors
+
+
 def test_several_values_for_each_label_are_named_after_both(read):
     result = read(f"time,conveyor,speed,feed\n{T0},C1,4,100\n{T0},C2,3,200\n")
     assert [row[1:] for row in result.readings] == [
@@ -142,7 +151,7 @@ def test_a_measurement_called_quality_is_a_measurement(read):
     assert read(f"time,depth,depth quality\n{T0},1,185\n{T1},2,192\n").values == [1, 185, 2, 192]
 
 
-@pytest.mark.parametrize("header", ["time,a", "time,a,b"])
+@pytest.mark.parametrize("header", ["time,a", "time,a,", "time,a,b"])
 def test_unquoted_decimal_commas_are_refused_and_not_cut_short(read, header):
     result = read(f"{header}\n{T0},12,5,7,25\n")
     assert result.readings == []

@@ -9,6 +9,7 @@ from apps.telemetry.engine.table import names
 from apps.telemetry.engine.table.cells import MAX_COLUMNS, Rows
 from apps.telemetry.engine.table.spelling import TIME_KINDS, Kind, kind_of
 
+_MOST_DETAIL_ROWS = 3
 _UNIT = re.compile(r"[(\[].*[)\]]|-|%|°.?|[mck]?m|m?s|[a-z]{1,2}/[a-z]{1,3}|tph|k[nw]|deg|bar|.*(yy|hh:).*", re.I)
 
 
@@ -35,7 +36,12 @@ def find_columns(source: str, head: Rows) -> tuple[list[Column], int]:
         raise InputError(f"{source}: more than {MAX_COLUMNS:,} columns")
     kinds = [[kind_of(cell) for cell in row] for row in rows]
     usual = _usual_kinds([row for row in kinds if any(kind in (Kind.NUMBER, *TIME_KINDS) for kind in row)])
-    start = _first_sure_row(kinds, usual)
+    start = _first_sure_row(kinds, usual, 0)
+    # Details of the export, such as its start and its number of rows, can look like data until the names come.
+    timed = [index for index, kind in enumerate(usual) if kind in TIME_KINDS]
+    named_at = next((at for at, row in enumerate(rows) if timed and names.TIME.search(_cell(row, timed[0]))), 0)
+    if start is not None and 0 < named_at - start <= _MOST_DETAIL_ROWS:
+        start = _first_sure_row(kinds, usual, named_at + 1) or start
     if start is None:
         raise InputError(f"{source}: no rows of data: expected a table with times and numbers")
 
@@ -51,10 +57,11 @@ def find_columns(source: str, head: Rows) -> tuple[list[Column], int]:
         start -= 1
     units = rows[below[0]] if below and below[0] < start else []
 
-    # A name may be missing over the last column, but numbers beyond the names are what split decimal commas look like.
+    # A name may be missing over the last column, but whole numbers beyond the names are split decimal commas.
     width = len(header) if header else max(width, *map(len, rows[start : start + 1]))
     if header and header_at is not None and len(head[1][head[0].index(lines[header_at])]) > width:
-        width += Kind.NUMBER in usual[width : width + 1] and all(len(row) > width for row in rows[start : start + 3])
+        decimals = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for row in rows[start:] for cell in row)
+        width += decimals and Kind.NUMBER in usual[width : width + 1]
     usual = _usual_kinds(kinds[start:])
     columns = []
     for index in range(width):
@@ -99,15 +106,16 @@ def _agreeing(row: list[Kind], usual: list[Kind]) -> tuple[int, int]:
     )
 
 
-def _first_sure_row(kinds: list[list[Kind]], usual: list[Kind]) -> int | None:
+def _first_sure_row(kinds: list[list[Kind]], usual: list[Kind], first: int) -> int | None:
     timed = any(kind in TIME_KINDS for kind in usual)
-    for at, row in enumerate(kinds):
+    rows = list(enumerate(kinds))[first:]
+    for at, row in rows:
         times, numbers = _agreeing(row, usual)
         words = sum(kind == Kind.TEXT and expected == Kind.NUMBER for kind, expected in zip(row, usual, strict=False))
         if numbers and (times if timed else not words):
             return at
     # Times beside nothing but words are still rows, and each will be rejected by name.
-    return next((at for at, row in enumerate(kinds) if len(row) > 1 and any(_agreeing(row, usual))), None)
+    return next((at for at, row in rows if len(row) > 1 and any(_agreeing(row, usual))), None)
 
 
 def _could_name(row: list[str], kinds: list[Kind], needed: list[int]) -> bool:

@@ -128,9 +128,12 @@ def _find_label(columns: list[Column], times: list[TimeColumns]) -> Column | Non
     time = times[0]
     moments = list(zip(time.main.sample, (time.clock or time.main).sample, strict=True))
     for column in columns:
-        if column.kind != Kind.TEXT or quality.is_quality(column) or not numbers or column.index > numbers[-1].index:
+        if column.kind != Kind.TEXT or quality.is_quality(column) or not numbers or not all(column.sample):
             continue
-        tells_rows_apart = len(set(zip(moments, column.sample, strict=True))) > 1.2 * len(set(moments))
-        if tells_rows_apart or (valued and len(numbers) == 1) or not any(other.named for other in columns):
+        if len(set(zip(moments, column.sample, strict=True))) > 1.2 * len(set(moments)):
+            return column  # it tells apart rows of the same time
+        takes_turns = sum(a != b for a, b in pairwise(column.sample)) > max(1, len(moments) / 3)
+        nameless = not any(other.named for other in columns)
+        if column.index < numbers[-1].index and (nameless or (len(numbers) == 1 and (valued or takes_turns))):
             return column
     return None

@@ -6,12 +6,15 @@ from collections.abc import Callable, Container, Iterable
 from apps.telemetry.engine.table import names
 from apps.telemetry.engine.table.choices import Question
 from apps.telemetry.engine.table.header import Column
-from apps.telemetry.engine.table.spelling import Kind
+from apps.telemetry.engine.table.spelling import Kind, kind_of
 
 _NAME = re.compile(r"(.*?)[\W_]*(quality(?:code)?|qualität|validity|(?:is)?valid|(?:is)?good|questionable|qual)", re.I)
 _LOOSE_NAME = re.compile(r"(.*?)[\W_]*(status(?:code)?|sts_\d+|flags?|(?<![a-z0-9])q)", re.IGNORECASE)
 _GOOD = re.compile(r"good.*|ok|valid|true|yes|gut|g", re.IGNORECASE)
-_BAD = re.compile(r"(bad|uncertain|error).*|questionable|doubtful|suspect|invalid|stale|false|no|[bdesu]", re.I)
+_BAD = re.compile(
+    r"(bad|uncertain|error).*|questionable|doubtful|suspect|invalid|stale|.*(fail|fault|offline|timeout).*|false|no|[bdesu]",
+    re.I,
+)
 _OPC_DA_GOOD = range(192, 224)
 _OPC_UA_NOT_GOOD = 2**30
 
@@ -68,7 +71,15 @@ def good_test(source: str, column: Column, cells: Iterable[set[str]], chosen: st
     if column.name.lower().endswith("questionable"):
         return lambda cell: cell.lower() in ("0", "false", "no")
     good = _good_codes(source, column, cells)
-    return lambda cell: bool(_GOOD.fullmatch(cell)) or _code(cell) in good
+    strict = not column.named or _NAME.fullmatch(column.name)
+
+    def is_good(cell: str) -> bool:
+        if (code := _code(cell)) is not None:
+            return code in good
+        # A status of "High" or "Alarm" marks the very readings that matter most.
+        return bool(_GOOD.fullmatch(cell)) or not (strict or _BAD.fullmatch(cell) or kind_of(cell) == Kind.NO_VALUE)
+
+    return is_good
 
 
 def _good_codes(source: str, column: Column, cells: Iterable[set[str]]) -> Container[object]:

@@ -103,7 +103,7 @@ class ReadingStream:
                 sensors, cells = self._sensor_ids(block, value, usable), block[value.column.key]
                 numbers, good = self._file.numbers(block, value.column), self._file.good(block, value)
                 numeric = ~np.isnan(numbers)
-                if label or value.column.kind != Kind.TEXT:  # remarks are not failed readings
+                if label or value.column.kind != Kind.TEXT or numeric.any():  # remarks are not failed readings
                     reject(timed & ~numeric & cells.is_not_null().to_numpy(), sensors, cells, "not a number")
                 if value.quality:
                     reject(timed & numeric & ~good, sensors, block[value.quality.key], "quality is not good")
@@ -142,7 +142,7 @@ class ReadingStream:
         if self.used_timezone:
             notes.append(f"Times without an offset were read as {self._file.choices.timezone}.")
         if wordy := [each.column.name for each in self._layout.values if each.column.kind == Kind.TEXT]:
-            notes.append(f"Words in {', '.join(wordy[:10])} were passed over.")
+            notes.append(f"Words in {', '.join(wordy[:10])} are not readings.")
         if order := vars(self._file).get("date_order"):
             notes.append(f"Dates were read {DATE_ORDERS[order]}.")
         if any(reader.clock.unresolved for reader in self._times.values()):

@@ -47,6 +47,7 @@ _TIMES = [
     for pattern in (
         *(rf"{_WEEKDAY}{date}(?:(?:t|_|,?\s+(?:- |at )?){_CLOCK.format('[:.]')})?" for date in _DATES),
         rf"(?P<year>\d{{4}})(?P<month>\d\d)(?P<day>\d\d)[t_ ]{_CLOCK.format(':?')}",
+        rf"{_WEEKDAY}{_MONTH} +(?P<day>\d\d?) {_CLOCK.format(':')} (?P<year>\d{{4}})",
         _CLOCK.format(":"),
     )
 ]
