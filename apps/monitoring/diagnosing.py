@@ -57,7 +57,9 @@ def refresh_causes(budget_s: float) -> None:
             # Readings that defeat the engine must not hold up every other section.
             logger.exception("The diagnosis of %s failed", code)
             cause = Cause.UNKNOWN
-        SectionCause(pk, cause, made_s=time.time(), read_to_s=head.time_s, rewrites=head.rewrites).save()
+        SectionCause(
+            section_id=pk, cause=cause, made_s=time.time(), read_to_s=head.time_s, rewrites=head.rewrites
+        ).save()
         if time.monotonic() > deadline:
             return
 

@@ -34,10 +34,11 @@ def advise_sections(stored: StoredPlant, extremes: Mapping[str, Sequence[Extreme
 
 def shift_gains(section_ids: Collection[int]) -> dict[int, float]:
     """How far each section's belt has moved at its latest adjustments, over how far the model said it would."""
-    measured = defaultdict(list)
-    verdicts = Verdict.objects.filter(setting__section__in=section_ids, gain__isnull=False).order_by("-setting__set_at")
+    measured: dict[int, list[tuple[float, float]]] = defaultdict(list)
+    verdicts = Verdict.objects.filter(setting__section__in=section_ids).order_by("-setting__set_at")
     for section_id, gain, error in verdicts.values_list("setting__section", "gain", "gain_error"):
-        measured[section_id].append((gain, error))
+        if gain is not None and error is not None:
+            measured[section_id].append((gain, error))
     return {pk: pooled_gain(measured[pk][:GAINS_POOLED]) if pk in measured else 1.0 for pk in section_ids}
 
 

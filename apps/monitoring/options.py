@@ -8,7 +8,7 @@ from apps.monitoring.guidance import shift_gains
 from apps.plant.current import StoredPlant
 from apps.plant.engine.description import Frame
 from apps.plant.engine.levels import Levels, levels_at
-from apps.plant.engine.whatif import Basis, WhatIf, what_ifs, worst_at_load
+from apps.plant.engine.whatif import Basis, WhatIf, what_ifs, worst_when
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ def options(stored: StoredPlant, code: str) -> Options:
     section_id, frames = stored.section_ids[code], section.settings
     extremes, gain = envelope.extremes(stored, [code])[code], shift_gains([section_id])[section_id]
     moved = {each.frame: each for each in what_ifs(conveyor, section, extremes, gain)}
-    empty_mm, empty_basis = worst_at_load(conveyor, section, extremes, 0, gain)
-    loaded_mm, loaded_basis = worst_at_load(conveyor, section, extremes, conveyor.full_load_kg_m, gain)
+    empty_mm, empty_basis = worst_when(conveyor, section, extremes, gain, loaded=False)
+    loaded_mm, loaded_basis = worst_when(conveyor, section, extremes, gain, loaded=True)
     settings = [
         Option(frame, levels, _known(empty_mm[row]), _known(loaded_mm[row]), moved.get(frame))
         for row, (frame, levels) in enumerate(zip(frames, levels_at(conveyor, section, frames), strict=True))

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import median
+from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -160,7 +161,9 @@ def _conveyors(stored: StoredPlant, start_s: float, end_s: float) -> list[Convey
 
 
 def _alarm_figures(alarms: QuerySet[Alarm]) -> tuple[AlarmFigures, Counter[int]]:
-    rows = list(alarms.values_list("kind", "worst_severity", "section_ids", "raised_at", "acknowledged_at", named=True))
+    rows: list[Any] = list(
+        alarms.values_list("kind", "worst_severity", "section_ids", "raised_at", "acknowledged_at", named=True)
+    )
     answers_s = [(row.acknowledged_at - row.raised_at).total_seconds() for row in rows if row.acknowledged_at]
     figures = AlarmFigures(
         total=len(rows),

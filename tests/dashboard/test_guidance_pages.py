@@ -46,10 +46,12 @@ def test_the_what_if_starts_from_what_was_measured_at_each_load(test_bed, api_as
 
     assert at_four() == ("model", -4, -47, None)
     hold(test_bed, 0, 40, 44)
-    assert at_four() == ("other load", 33, -14, True)
+    assert at_four() == ("other load", 33, 29, True)
     hold(test_bed, 10, -14, -9)
     assert at_four() == ("measured", 33, -29, True)
     assert "29 mm outward" in text(client_as("viewer"), "/sections/TB-curve/what-if/?setting=35_4")
+    hold(test_bed, 6, 0, 70)
+    assert at_four()[2:] == (pytest.approx(70 - 17, abs=3), False)
 
 
 @pytest.mark.parametrize(("turns", "raised"), [("right", 1), ("left", -1)])

@@ -17,7 +17,7 @@ from apps.plant.engine.drawing import draw
 
 BASES = {
     "measured": "The worst in the last 24 hours of running, moved to this setting.",
-    "other load": "Estimated: the belt has not run at this load lately.",
+    "other load": "Not seen lately, so this is taken from other loads. It may run further.",
     "model": "From the force balance alone: there are no recent readings.",
 }
 BAR_REACH = 1.6  # limits either side of the centre

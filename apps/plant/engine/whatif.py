@@ -12,7 +12,7 @@ from apps.plant.engine import mechanics
 from apps.plant.engine.description import Conveyor, Frame, Section
 from apps.plant.engine.levels import Levels, levels_at
 
-LIKE_LOAD_SHARE = 0.2  # of capacity
+EMPTY_SHARE = 0.15  # of capacity
 
 Basis = Literal["measured", "other load", "model"]
 
@@ -61,21 +61,20 @@ def what_ifs(
     return [WhatIf(*option) for option in options if not np.isnan(option[1])]
 
 
-def worst_at_load(
-    conveyor: Conveyor, section: Section, extremes: Sequence[Extreme], load_kg_m: float, shift_gain: float = 1.0
+def worst_when(
+    conveyor: Conveyor, section: Section, extremes: Sequence[Extreme], shift_gain: float, *, loaded: bool
 ) -> tuple[Floats, Basis]:
-    """For each setting of a curve, the furthest from the centre that the belt would have run at about this load."""
+    """For each setting of a curve, the furthest from the centre that the empty or the loaded belt would have run."""
     curve, settings = mechanics.curve_of(conveyor, section), section.settings
     loads_kg_m, moved_mm = _moved_ends(conveyor, section, settings, extremes, shift_gain)
     if not moved_mm.size:
-        return mechanics.drifts_mm(curve, settings, [load_kg_m])[:, 0], "model"
-    apart = np.abs(loads_kg_m - load_kg_m) / conveyor.full_load_kg_m
-    near = apart <= max(LIKE_LOAD_SHARE, apart.min())
-    moved_mm, seen = moved_mm[:, near], apart.min() <= LIKE_LOAD_SHARE
-    if not seen:
-        drifts_mm = mechanics.tabulated_mm(curve, settings, [load_kg_m, *loads_kg_m[near]])
-        moved_mm = moved_mm + drifts_mm[:, :1] - drifts_mm[:, 1:]
-    return moved_mm[np.arange(len(settings)), np.abs(moved_mm).argmax(axis=1)], "measured" if seen else "other load"
+        return mechanics.drifts_mm(curve, settings, [conveyor.full_load_kg_m * loaded])[:, 0], "model"
+    like = (loads_kg_m > EMPTY_SHARE * conveyor.full_load_kg_m) == loaded
+    if like.any():
+        return moved_mm[:, like][np.arange(len(settings)), np.abs(moved_mm[:, like]).argmax(axis=1)], "measured"
+    # As for an unknown load: the inward end stands for the empty belt, and the outward end for the loaded one.
+    way = -section.inward_sign if loaded else section.inward_sign
+    return way * (way * moved_mm).max(axis=1), "other load"
 
 
 def _moved_ends(
