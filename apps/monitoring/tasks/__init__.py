@@ -1,1 +1,1 @@
-from apps.monitoring.tasks import guidance, live, training  # noqa: F401
+from apps.monitoring.tasks import guidance, live, summaries, training  # noqa: F401
