@@ -1,10 +1,12 @@
 """What the admin pages of receivers and of PLC connections share."""
 
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 from django.utils.html import format_html
 
 from apps.common.engine.addresses import resolve_allowed
@@ -55,3 +57,7 @@ def health_label(state: str, words: str, detail: str = "") -> str:
     """`state` is good, bad or idle."""
     label = format_html('<span class="health" data-state="{}">{}</span>', state, words)
     return format_html("{}<br>{}", label, detail) if detail else label
+
+
+def local_time(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S}"

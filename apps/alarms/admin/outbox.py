@@ -6,16 +6,17 @@ from django.contrib.admin.models import CHANGE, LogEntry
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.timesince import timesince
+from django.utils.text import Truncator
 from simple_history.admin import SimpleHistoryAdmin
 
 from apps.alarms.models.outbox import Delivery, Receiver
 from apps.alarms.outbox import delivery, queueing, webhooks
 from apps.alarms.outbox.forms import ReceiverForm
 from apps.common.admin import ReadOnlyAdmin
-from apps.common.remote_admin import SaveAndTestAdmin, health_label
+from apps.common.remote_admin import SaveAndTestAdmin, health_label, local_time
 
 ATTEMPTS_SHOWN = 30
 
@@ -53,9 +54,9 @@ class ReceiverAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
         if not receiver.enabled:
             return health_label("idle", "Switched off")
         if receiver.failing_since:
-            return health_label("bad", f"Failing for {timesince(receiver.failing_since)}", receiver.answer)
+            return health_label("bad", f"Failing since {local_time(receiver.failing_since)}", receiver.answer)
         if receiver.tried_at:
-            return health_label("good", "Working", f"Last message {timesince(receiver.tried_at)} ago")
+            return health_label("good", "Working", f"Last message at {local_time(receiver.tried_at)}")
         return health_label("idle", "Nothing sent yet")
 
     @admin.display(description="deliveries")
@@ -93,8 +94,8 @@ class ReceiverAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
 
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnlyAdmin, admin.ModelAdmin[Delivery]):
-    list_display = ["created_at", "to", "title", "outcome", "tries"]
-    list_display_links = ["title"]
+    list_display = ["created_at", "to", "headline", "outcome", "tries"]
+    list_display_links = ["headline"]
     list_filter = ["state", "receiver", "type"]
     list_select_related = ["receiver"]
     search_fields = ["title", "=message_id"]
@@ -113,14 +114,19 @@ class DeliveryAdmin(ReadOnlyAdmin, admin.ModelAdmin[Delivery]):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
         if Delivery.objects.filter(message_id=request.GET.get("q"), state=Delivery.State.PENDING, tries=0).exists():
-            response["Refresh"] = "2"
+            _refresh(request, response)
         return response
+
+    @admin.display(description="message", ordering="title")
+    def headline(self, row: Delivery) -> str:
+        return Truncator(row.title).chars(70)
 
     @admin.display(ordering="state")
     def outcome(self, row: Delivery) -> str:
         if row.state != Delivery.State.PENDING:
-            state = "good" if row.state == Delivery.State.DELIVERED else "bad"
-            return health_label(state, row.get_state_display(), row.answer)
+            delivered = row.state == Delivery.State.DELIVERED
+            words = "Failed" if row.type == Delivery.TEST and not delivered else row.get_state_display()
+            return health_label("good" if delivered else "bad", words, row.answer)
         return health_label("bad", "Will be tried again", row.answer) if row.tries else health_label("idle", "Waiting")
 
     def message(self, row: Delivery) -> str:
@@ -139,7 +145,7 @@ class DeliveryAdmin(ReadOnlyAdmin, admin.ModelAdmin[Delivery]):
         context = {"title": "Delivery", "attempts": row.attempts.all()[:ATTEMPTS_SHOWN]}
         response = super().change_view(request, object_id, extra_context=context)
         if row.state == Delivery.State.PENDING and not row.tries:
-            response["Refresh"] = "2"
+            _refresh(request, response)
         return response
 
     @admin.action(description="Send the selected messages again")
@@ -154,3 +160,10 @@ class DeliveryAdmin(ReadOnlyAdmin, admin.ModelAdmin[Delivery]):
 
     def _log(self, request: Any, queryset: QuerySet[Delivery], words: str) -> None:
         LogEntry.objects.log_actions(request.user.pk, queryset.select_related(None).only("title"), CHANGE, words)
+
+
+def _refresh(request: HttpRequest, response: HttpResponse) -> None:
+    """Reload until there is an answer, and keep the notices: one may be a signing key that is shown only once."""
+    response["Refresh"] = "2"
+    if isinstance(response, TemplateResponse):
+        response.add_post_render_callback(lambda _: setattr(messages.get_messages(request), "used", False))

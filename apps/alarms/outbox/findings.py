@@ -22,6 +22,7 @@ def findings(now_s: float) -> list[Finding]:
             "warning",
             message=f"Messages to {name} have not got through for more than {PATIENCE_MIN} minutes.",
             advice="Pass urgent alarms on by phone, and ask an admin to look at the delivery log.",
+            on_delay_s=30,  # lets the outbox catch up after Beltsite itself was down
             off_delay_s=5,
         )
         for name in Receiver.objects.filter(Exists(overdue), enabled=True).values_list("name", flat=True)

@@ -21,6 +21,12 @@ class ReceiverForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         field_classes = {"trusted_certificate": CertificateField}
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Too long to type blind. What is stored is still never shown.
+        self.initial.pop("address", None)
+        self.fields["address"].widget = forms.TextInput({"class": "vLargeTextField", "autocomplete": "off"})
+
     def clean_address(self) -> str:
         typed = self.cleaned_data["address"].strip()
         if typed == CLEAR or not (typed or self.instance.address):

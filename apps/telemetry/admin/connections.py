@@ -8,10 +8,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
-from django.utils.timesince import timesince
 from simple_history.admin import SimpleHistoryAdmin
 
-from apps.common.remote_admin import SaveAndTestAdmin, health_label
+from apps.common.remote_admin import SaveAndTestAdmin, health_label, local_time
 from apps.common.times import at
 from apps.jobs.models import Job
 from apps.jobs.routines import wake
@@ -103,8 +102,8 @@ class ConnectionAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
             return health_label("bad", "Not connected", fault)
         states = health.tag_states(row, now_s)
         good = sum(not state.fault for state in states)
-        words = f"Connected for {timesince(at(row.health.since_s))}"
-        return health_label("good" if good == len(states) else "bad", words, f"{good} of {len(states)} tags are fresh")
+        since = f"Connected since {local_time(at(row.health.since_s))}"
+        return health_label("good" if good == len(states) else "bad", f"Fresh tags: {good} of {len(states)}", since)
 
     @admin.display(description="latest values")
     def latest(self, row: Connection) -> str:

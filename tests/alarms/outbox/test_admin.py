@@ -17,11 +17,18 @@ def test_save_and_test_shows_the_key_once_and_then_the_answer(client_as, hooks):
     assert page["Refresh"]
     deliver()
     assert Webhook(key).verify(hooks.requests[0].body, hooks.requests[0].headers)["type"] == "test"
-    assert "204 No Content" in admin.get(page.request["PATH_INFO"]).text
+    answered = admin.get(page.request["PATH_INFO"])
+    assert "204 No Content" in answered.text and key in answered.text and "Refresh" not in answered
     own = f"{RECEIVERS}{Receiver.objects.get().pk}/"
     admin.post(own + "change/", {**FORM, "name": "Maximo"})
     assert Receiver.objects.get(name="Maximo").signing_key == key
-    for path in (RECEIVERS, own + "change/", own + "history/", DELIVERIES):
+    for path in (
+        RECEIVERS,
+        own + "change/",
+        own + "history/",
+        f"{own}history/{Receiver.history.first().pk}/",
+        DELIVERIES,
+    ):
         text = admin.get(path).text
         assert "Maximo" in text and "hush" not in text and key not in text
 

@@ -94,7 +94,7 @@ def test_an_opcua_server_with_a_wrong_clock_is_refused_until_its_times_are_ignor
     eventually(lambda: watched.value() == 3)
 
 
-def test_modbus_is_read_by_one_worker_follows_edits_and_reconnects(watch, modbus):
+def test_modbus_is_read_by_one_worker_follows_edits_and_reconnects(watch, modbus, client_as):
     watched = watch("modbus", modbus.port, {"address": "0", "table": "input", "data_type": "int16", "scale": 0.01})
     eventually(lambda: watched.value() == 5)
     watching.watch(watched.row.pk)  # returns at once, since the lease is held
@@ -102,6 +102,7 @@ def test_modbus_is_read_by_one_worker_follows_edits_and_reconnects(watch, modbus
     eventually(lambda: "is down" in watched.fault())
     modbus.start()
     eventually(lambda: not watched.fault())
+    assert "<td>5 m/s</td>" in client_as("admin").get(f"/admin/telemetry/connection/{watched.row.pk}/change/").text
     Tag.objects.update(offset=-1)
     eventually(lambda: watched.value() == 4)
     watched.stop()

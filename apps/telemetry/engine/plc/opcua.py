@@ -58,11 +58,11 @@ def server_certificate(endpoint: Endpoint) -> str:
 
 
 def _client(endpoint: Endpoint) -> Client:
-    client = Client(f"opc.tcp://{endpoint}/{endpoint.path.lstrip('/')}".removesuffix("/"), timeout=TIMEOUT_S)
+    url = f"opc.tcp://{endpoint}/{endpoint.path.lstrip('/')}".removesuffix("/")
+    # The library's watchdog also takes its interval as the time that the server has to answer.
+    client = Client(url, timeout=TIMEOUT_S, watchdog_intervall=TIMEOUT_S)
     client.name = client.description = "Beltsite"
     client.application_uri, client.session_timeout = identity.APPLICATION_URI, SESSION_TIMEOUT_MS
-    # The library's watchdog also takes this as the time that the server has to answer.
-    client._watchdog_intervall = TIMEOUT_S
     if endpoint.username:
         client.set_user(endpoint.username)
         client.set_password(endpoint.password)
