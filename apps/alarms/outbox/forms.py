@@ -13,7 +13,7 @@ from apps.common.fields import CLEAR
 from apps.common.remote_admin import CertificateField, check_host
 
 
-class ReceiverForm(forms.ModelForm):  # type: ignore[type-arg]
+class ReceiverForm(forms.ModelForm):
     kinds = forms.MultipleChoiceField(
         choices=KINDS, required=False, widget=forms.CheckboxSelectMultiple, help_text="Choose none for all."
     )

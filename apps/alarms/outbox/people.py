@@ -77,7 +77,7 @@ def _service(address: str) -> Any:
         async_mode=False,
         service_timeout=0,
     )
-    service = apprise.Apprise.instantiate(address, asset=asset)
+    service: Any = apprise.Apprise.instantiate(address, asset=asset)
     if service is None or (_is_mail(service) and not service.targets):
         raise InputError(
             "Apprise cannot use this address. One for mail looks like "

@@ -26,7 +26,7 @@ class _UnshownTextarea(forms.Textarea):
         return ""
 
 
-class ConnectionForm(forms.ModelForm):  # type: ignore[type-arg]
+class ConnectionForm(forms.ModelForm):
     protocol: str
 
     class Meta:
@@ -77,7 +77,7 @@ class ConnectionForm(forms.ModelForm):  # type: ignore[type-arg]
         return data
 
 
-class TagForm(forms.ModelForm):  # type: ignore[type-arg]
+class TagForm(forms.ModelForm):
     def clean_scale(self) -> float:
         if self.cleaned_data["scale"] == 0:
             raise forms.ValidationError("A scale of 0 would show a steady value whatever the device says.")

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from pymodbus.client import AsyncModbusTcpClient, AsyncModbusTlsClient
 from pymodbus.exceptions import ModbusException
@@ -64,7 +65,7 @@ async def _read_block(client: AsyncModbusTcpClient, endpoint: Endpoint, block: r
         "input": client.read_input_registers,
     }[block.table]
     count = block.end - block.start
-    answer = await request(block.start, count=count, device_id=endpoint.unit_id)
+    answer: Any = await request(block.start, count=count, device_id=endpoint.unit_id)
     words = [] if answer.isError() else answer.bits if block.table in registers.BIT_TABLES else answer.registers
     if len(words) >= count:
         time_s = time.time()

@@ -87,4 +87,4 @@ class _Session:
 
     def _received(self, client: Client, userdata: Any, message: MQTTMessage) -> None:
         tags = self.topics.get(message.topic, [])
-        self.inbox += payloads.samples(message.payload, tags, time.time(), retained=message.retain)
+        self.inbox += payloads.samples(bytes(message.payload), tags, time.time(), retained=message.retain)

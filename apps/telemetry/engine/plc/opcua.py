@@ -23,7 +23,7 @@ from apps.telemetry.engine.plc.tags import TIMEOUT_S, Batches, Endpoint, Sample,
 # Faults are shown as the connection's health. The library would log each of them at every retry.
 logging.getLogger("asyncua").setLevel(logging.CRITICAL)
 
-POLICIES = {
+POLICIES: dict[str, type[security_policies.SecurityPolicy]] = {
     "Basic256Sha256": security_policies.SecurityPolicyBasic256Sha256,
     "Aes128Sha256RsaOaep": security_policies.SecurityPolicyAes128Sha256RsaOaep,
     "Aes256Sha256RsaPss": security_policies.SecurityPolicyAes256Sha256RsaPss,

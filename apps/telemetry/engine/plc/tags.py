@@ -105,7 +105,7 @@ def explained(endpoint: Endpoint) -> Iterator[None]:
     except TimeoutError as error:
         raise InputError(f"{endpoint} does not answer") from error
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror or "connection lost"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or "connection lost"
         raise InputError(f"{endpoint} cannot be reached ({cause.lower()})") from error
 
 
