@@ -6,23 +6,21 @@ from django.urls import path
 
 from apps.common.responses import json_response
 from apps.dashboard import snapshots
+from apps.dashboard.section_page import section_context
 from apps.forecasting.live import recent_record
-from apps.plant.current import current_plant
 from apps.plant.models import Section
 
 RECORD_S = 1800
 
 
 def page(request: HttpRequest, code: str) -> HttpResponse:
-    section = get_object_or_404(Section.objects.select_related("conveyor"), code=code)
-    plant = current_plant().plant
-    conveyor, described = plant.section_by_code[code]
-    sensor = plant.sensor("deviation", code)
-    context = {
-        "section": section,
+    stored, context = section_context(code)
+    conveyor, described = stored.plant.section_by_code[code]
+    sensor = stored.plant.sensor("deviation", code)
+    context |= {
         "sensor": sensor,
-        "elevations": sorted({frame.elevation_deg for frame in described.settings}) if section.elevations_deg else [],
-        "troughs": sorted({frame.trough_deg for frame in described.settings}) if section.troughs_deg else [],
+        "elevations": sorted({frame.elevation_deg for frame in described.settings}) if described.elevations_deg else [],
+        "troughs": sorted({frame.trough_deg for frame in described.settings}) if described.troughs_deg else [],
         "page": {
             **described.model_dump(include={"code", "turns", "horizon_s"}),
             "sensor": sensor and sensor.model_dump(include={"code", "period_s"}),
