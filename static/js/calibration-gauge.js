@@ -7,7 +7,7 @@ const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 export function gaugeCard(card) {
   const { side } = card.dataset;
   const { used, scale, diameter_mm: diameter, gap_mm: gap, centred_gap_mm: centred } = card.elements;
-  const point = (name, prompt) => ({ name, label: `${capital(side)} ${name.toLowerCase()}`, prompt, at: null });
+  const point = (name, prompt) => ({ name, label: name === "Mark" ? capital(side) : "", prompt, at: null });
   const mark = point("Mark", `Click the ${side} mark: the top of the idler's tip, or any fixed point beside the belt.`);
   const edge = point("Edge", `Click the belt's ${side} edge, straight across the belt from the mark.`);
   const span = [
@@ -62,7 +62,7 @@ export function gaugeCard(card) {
           document.querySelector(".picker svg").focus({ preventScroll: true });
         };
         const button = { type: "button", class: "quiet", "aria-pressed": String(index === picker.selected), onclick: choose };
-        return el("button", button, one.at ? `${one.name} ${one.at.join(", ")}` : one.name);
+        return el("button", button, one.name, one.at && el("span", { class: "muted" }, ` (${one.at.join(", ")})`));
       }));
     },
   };

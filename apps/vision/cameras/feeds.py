@@ -14,7 +14,7 @@ from django.db.models import Max
 from apps.common.engine.errors import InputError
 from apps.plant.current import current_plant
 from apps.telemetry.readings import newest
-from apps.telemetry.store import store_readings
+from apps.telemetry.store import CLOCK_TOLERANCE_S, store_readings
 from apps.vision.cameras import faults
 from apps.vision.cameras.calibrations import parse_camera
 from apps.vision.cameras.glimpses import Glimpse
@@ -103,9 +103,9 @@ class Feed:
             reading = self._meter.read(timed, stopped=self._stopped)
         self._fault = (reading.status, reading.reason)
         # The picture goes first, so that it is there when the reading raises an alarm.
-        if isinstance(frame, Frame) and self._picture_is_due(reading):
+        if isinstance(frame, Frame) and self._picture_is_due(reading, time_s):
             show(self.glimpse, frame, reading, time_s)
-            self._shown_s, self._shown_status = time.monotonic(), reading.status
+            self._shown_s, self._shown_status = time_s, reading.status
         if reading.deviation_mm is not None and self._sensor_id is not None:
             _tray.add(self._sensor_id, round(time_s, 3), round(reading.deviation_mm, 2))
         return reading
@@ -155,11 +155,14 @@ class Feed:
                 self._meter, self._unready = None, str(error)
             self._version = camera.version
 
-    def _picture_is_due(self, reading: Reading) -> bool:
+    def _picture_is_due(self, reading: Reading, time_s: float) -> bool:
         pressing = (
             self._wanted or reading.status != self._shown_status or abs(reading.deviation_mm or 0) > self._notable_mm
         )
-        return time.monotonic() - self._shown_s >= (0.95 * PICTURE_EVERY_S if pressing else IDLE_PICTURE_EVERY_S)
+        clock_went_back = self._shown_s > time.time() + CLOCK_TOLERANCE_S
+        return clock_went_back or time_s - self._shown_s >= (
+            0.95 * PICTURE_EVERY_S if pressing else IDLE_PICTURE_EVERY_S
+        )
 
     def _write(self, *, now: bool) -> None:
         _tray.store(now=now)

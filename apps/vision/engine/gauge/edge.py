@@ -75,15 +75,24 @@ class EdgeFinder:
         # An edge shows as several lines: its top, its foot, its shadow. Follow the best seen of those by the click.
         profile = _GROUP_MEAN @ soften(self._close_look(reference, (0.0, 0.0), 0.0, 0.0))
         at = int((np.abs(profile) * _BESIDE).argmax())
-        self.polarity = math.copysign(1, profile[at])
-        line_u = (at - _FINE) * self.fine_du
-        rise = self._close_look(reference, (0.0, 0.0), line_u, 0.0)
-        profile = soften(rise).mean(axis=0)[_FINE - _FINE_LOOK : _FINE + _FINE_LOOK + 1]
-        self.fine_look = _unit(profile * _FINE_TAPER) * _FINE_TAPER
-        self.zero_u = self.refine(reference, (0.0, 0.0), Candidate(line_u, 0.0, 0.0)).u
+        self._follow(reference, (at - _FINE) * self.fine_du, centred_u, reach_px)
+        # A search must settle on the same line, and there may be a plainer one beside it.
+        for near in self.candidates(reference, (0.0, 0.0)):
+            if abs(near.u - self.line_u) < _LOOK * self.du:
+                if abs((found_u := self.refine(reference, (0.0, 0.0), near).u) - self.line_u) > 2 * self.fine_du:
+                    self._follow(reference, found_u, centred_u, reach_px)
+                break
 
-        home = int(np.clip(round(_COLUMNS / 2 + (self.zero_u - centred_u) / self.du), _LOOK, _COLUMNS - _LOOK - 1))
-        self.u0 = self.zero_u - home * self.du
+    def _follow(self, reference: Pixels, first_u: float, centred_u: float, reach_px: float) -> None:
+        """Learn how this line looks, and what lies outside it."""
+        rise = self._close_look(reference, (0.0, 0.0), first_u, 0.0)
+        profile = soften(rise).mean(axis=0)[_FINE - _FINE_LOOK : _FINE + _FINE_LOOK + 1]
+        self.polarity = math.copysign(1, profile[_FINE_LOOK])
+        self.fine_look = _unit(profile * _FINE_TAPER) * _FINE_TAPER
+        self.line_u = self.refine(reference, (0.0, 0.0), Candidate(first_u, 0.0, 0.0)).u
+
+        home = int(np.clip(round(_COLUMNS / 2 + (self.line_u - centred_u) / self.du), _LOOK, _COLUMNS - _LOOK - 1))
+        self.u0 = self.line_u - home * self.du
         columns = np.arange(_COLUMNS)
         in_reach = np.abs(self.u0 + columns * self.du - centred_u) < reach_px
         self.in_reach = (in_reach & (columns > 3) & (columns < _COLUMNS - 4)).astype(np.float32)

@@ -62,8 +62,13 @@ class Meter:
         found = []
         for watch in self.watches:
             lines = watch.finder.candidates(watch.reference, (0.0, 0.0))
-            if watch.finder.home_score < 0.9 or abs(lines[0].u - watch.finder.zero_u) > _AGREE * watch.width_px:
+            if watch.finder.home_score < 0.9 or abs(lines[0].u - watch.finder.line_u) > _AGREE * watch.width_px:
                 found.append(f"the {watch.gauge.side} gauge's edge point is not on a plain belt edge: check the click")
+            elif watch.finder.line_u > watch.zero_u:
+                inside_px = watch.finder.line_u
+                found.append(
+                    f"the {watch.gauge.side} edge was clicked {inside_px:.0f} pixels inside the belt's outline"
+                )
             if watch.anchor.best_match < 1.5 * _MATCH:
                 found.append(f"there is little structure round the {watch.gauge.side} gauge's mark to hold on to")
             if watch.gauge.length_px < 30:

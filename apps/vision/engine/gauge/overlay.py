@@ -6,7 +6,7 @@ import numpy as np
 from apps.common.engine.arrays import Pixels
 from apps.vision.engine.gauge.reading import Point, Reading
 
-_WIDEST_PX = 1280
+_WIDEST_PX = 960
 _WHITE, _BLACK, _CYAN, _AMBER = (255, 255, 255), (20, 20, 20), (255, 214, 64), (40, 180, 255)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
@@ -15,14 +15,14 @@ def annotate(picture: Pixels, reading: Reading) -> Pixels:
     """A copy of a BGR picture, no wider than a screen needs, with the gauges and the reading on it."""
     scale = min(1.0, _WIDEST_PX / max(picture.shape[:2]))
     canvas = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale), np.uint8) if scale < 1 else picture.copy()
-    size = max(canvas.shape[1] / 1400, 0.42)
+    size = max(canvas.shape[1] / 1150, 0.45)
 
     def fine(point: Point) -> tuple[int, int]:
         return round(point[0] * scale * 16), round(point[1] * scale * 16)
 
     def line(start: Point, end: Point, colour: tuple[int, int, int]) -> None:
-        cv2.line(canvas, fine(start), fine(end), _BLACK, 3, cv2.LINE_AA, 4)
-        cv2.line(canvas, fine(start), fine(end), colour, 1, cv2.LINE_AA, 4)
+        cv2.line(canvas, fine(start), fine(end), _BLACK, 4, cv2.LINE_AA, 4)
+        cv2.line(canvas, fine(start), fine(end), colour, 2, cv2.LINE_AA, 4)
 
     def label(text: str, x: float, y: float, colour: tuple[int, int, int], size: float) -> None:
         (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
@@ -37,7 +37,7 @@ def annotate(picture: Pixels, reading: Reading) -> Pixels:
             line((x - dx, y - dy), (x + dx, y + dy), _CYAN)
             line(sight.mark, sight.edge, _WHITE)
             label(
-                f"{sight.gap_mm:.1f} mm", sight.mark[0] * scale, sight.mark[1] * scale - 50 * size, _WHITE, 0.8 * size
+                f"{sight.gap_mm:.1f} mm", sight.mark[0] * scale, sight.mark[1] * scale - 45 * size, _WHITE, 0.75 * size
             )
         cv2.circle(canvas, fine(sight.mark), 5 * 16, _BLACK, -1, cv2.LINE_AA, 4)
         cv2.circle(canvas, fine(sight.mark), 3 * 16, _WHITE if sight.edge else _AMBER, -1, cv2.LINE_AA, 4)

@@ -18,6 +18,7 @@ REACH = 0.16
 FAR_REACH = 0.42
 _ANCHOR = 0.22
 _THICKNESS = 0.009
+_OVERHANG = 0.0035
 
 
 class Watch:
@@ -34,8 +35,10 @@ class Watch:
         self.finder = self._finder(REACH)
         self.anchor = self._anchor(_ANCHOR, gauge.length_px + 0.04 * width_px)
 
+        # The line that is followed stands for the click. It may be the belt's top, which can overhang its foot
+        # a little; a line further out than that is a fringe of this one frame, and the click is believed.
+        zero_u = self.zero_u = min(self.finder.line_u, max(_OVERHANG * width_px, 3.5))
         # A click is rounded to the pixel, and the line under it is not.
-        zero_u = self.finder.zero_u
         self.length_px = gauge.length_px - (zero_u if abs(zero_u) < 0.6 else 0.0)
         edge_mm, mark_mm = depths_mm or (math.inf, math.inf)
         self.nearing = mark_mm / edge_mm if depths_mm else 1.0
@@ -52,7 +55,7 @@ class Watch:
         return self._anchor(3 * _ANCHOR, 0.3 * self.width_px)
 
     def gap_mm(self, u: float) -> float:
-        share = (u - self.finder.zero_u) / self.length_px
+        share = (u - self.zero_u) / self.length_px
         return self.gauge.gap_mm - self.mm * share / max(self.nearing + share * (1 - self.nearing), 0.5)
 
     def deviation_mm(self, u: float) -> float:
@@ -66,7 +69,7 @@ class Watch:
         mark = (self.gauge.mark[0] + shift_px[0], self.gauge.mark[1] + shift_px[1])
         if edge is None:
             return Sight(self.gauge.side, mark)
-        u, half_px = edge.u - self.finder.zero_u, self.finder.half_length_px
+        u, half_px = edge.u - min(self.zero_u, 0.0), self.finder.half_length_px
         lean = edge.slope - self.axes.convergence * u
         point = (x + shift_px[0] + ax * u, y + shift_px[1] + ay * u)
         along = ((tx + ax * lean) * half_px, (ty + ay * lean) * half_px)
