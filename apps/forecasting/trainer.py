@@ -64,7 +64,8 @@ def train_section(progress: Progress, section_id: int, reason: str) -> dict[str,
             message = f"The model in service stays, since the new one did not backtest better{scores}."
     if model is trained.model:
         row.trained_s, row.trained_until_s = time.time(), until_s
-        row.expected_rmse_mm = model.facts.get("last_step_rmse")
+        expected_mm = model.facts.get("last_step_rmse", math.nan)
+        row.expected_rmse_mm = None if math.isnan(expected_mm) else expected_mm
     row.stored, row.token, row.name = to_bytes(model, detector), uuid.uuid4(), model.name
     row.step_s, row.basis, row.tried_s, row.tried_until_s = step_s, basis, time.time(), until_s
     row.rows = np.count_nonzero(~np.isnan(series.running[max(series.breaks, default=0) :]))
@@ -108,8 +109,8 @@ def _in_service(row: Forecaster, basis: Basis, step_s: int) -> Model | None:
 
 def _described(model: Model) -> str:
     scores = model.facts.get("comparison")
-    if not scores:
-        return 'The readings hardly vary, or the belt stood, so the forecast is "same as now".'
+    if not scores or math.isnan(scores["same"]["rmse"]):
+        return 'The belt stood, or the readings are constant or too scattered, so the forecast is "same as now".'
     hybrid, same = scores["hybrid"]["rmse"], scores["same"]["rmse"]
     if model.name == PERSISTENCE:
         return f'No model beat "same as now" ({same:.2f} mm), so that is the forecast.'

@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from apps.flow import live as flow
-from apps.forecasting import live, training
-from apps.jobs import running
+from apps.forecasting import live
+from apps.forecasting.trainer import train_section
 from apps.plant.current import current_plant
 from apps.telemetry.store import store_readings
 
@@ -38,8 +38,6 @@ class Replay:
         flow.update(self.now_s)
         return live.outlooks(current_plant(), [CODE], self.now_s)[CODE]
 
-    def train(self, reason="Asked for"):
-        job = training.start_training(self.section_id, reason)
-        running.work("training")
-        job.refresh_from_db()
-        return job
+    def train(self):
+        """What the training job says."""
+        return train_section(lambda fraction, message: None, self.section_id, "Asked for")["message"]

@@ -154,7 +154,7 @@ def test_gaps_stops_and_fault_codes_in_training_cost_little():
     values[900:1200], values[2000:2004], values[random.integers(4000, size=10)] = np.nan, -9999, 150
     model = train(shift._replace(deviation_mm=values).series().part(0, 4000), 30).model
     series = shift.series()
-    assert judged(model, series, np.flatnonzero(~np.isnan(series.running[:4960]))[-800::3])[0] < 0.45
+    assert judged(model, series, np.flatnonzero(~np.isnan(series.running[:4960]))[-800::3])[0] < 0.4
 
 
 AWKWARD = {

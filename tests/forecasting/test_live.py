@@ -7,14 +7,16 @@ import numpy as np
 import pytest
 
 from apps.alarms.engine.rules import foresee
+from apps.common.engine.errors import InputError
 from apps.common.times import at
-from apps.forecasting import live, record, training
+from apps.forecasting import basis, live, record, training
 from apps.forecasting.basis import bases
 from apps.forecasting.engine.backtest import backtest
 from apps.forecasting.engine.fitting.svm import fit_section
 from apps.forecasting.engine.model import to_bytes
 from apps.forecasting.engine.pattern import RELOCK
 from apps.forecasting.models import Forecaster, Spell
+from apps.jobs.models import Job
 from apps.plant.current import current_plant
 from apps.plant.engine.levels import levels
 from apps.plant.models import FrameSetting, Section
@@ -57,21 +59,31 @@ def test_training_is_due_at_300_readings_and_its_model_is_then_applied(replay):
     assert np.isnan(outlook.lower_mm).all()
     replay.store(300)
     assert training.training_due() == [(replay.section_id, training.ENOUGH_DATA)]
-    assert replay.train().state == "done"
+    replay.train()
     assert training.training_due() == []
     assert np.isfinite(replay.outlook(301).lower_mm).all()
 
     replay.store(2000)
     assert training.training_due() == [(replay.section_id, training.MORE_DATA)]
-    assert "A new model is in service" in replay.train().message
+    assert "A new model is in service" in replay.train()
     assert replay.outlook(2001).model == "arima-lstm"
 
 
-def test_training_on_too_little_says_so_and_is_not_repeated_at_once(replay):
+def test_training_on_too_little_says_so(replay):
     replay.store(120)
-    job = replay.train()
-    assert (job.state, job.message) == ("failed", "TB-curve has 120 readings, and training needs 300.")
+    with pytest.raises(InputError, match="TB-curve has 120 readings, and training needs 300"):
+        replay.train()
     assert not Forecaster.objects.exists()
+
+
+def test_a_training_that_is_under_way_or_has_just_failed_is_not_due_again(replay):
+    replay.store(300)
+    training.start_training(replay.section_id, training.ENOUGH_DATA)
+    assert training.training_due() == []
+    Job.objects.update(state="failed", finished_at=at(time.time() - 60))
+    assert training.training_due() == []
+    Job.objects.update(finished_at=at(time.time() - 601))
+    assert training.training_due() == [(replay.section_id, training.ENOUGH_DATA)]
 
 
 def test_the_live_forecast_is_the_backtests_and_survives_a_restart(serving, shift, trained):
@@ -113,6 +125,15 @@ def test_after_an_adjustment_the_model_stands_down_until_300_new_readings(servin
     outlook = serving.outlook(3400)
     assert outlook.model == "arima-lstm"
     assert np.abs(outlook.forecast_mm - serving.shift.deviation_mm[3400:3430]).mean() < 3
+
+
+def test_a_new_calibration_stands_the_model_down(serving, monkeypatch):
+    monkeypatch.setattr(
+        basis, "calibration_times", lambda: {current_plant().sensor_ids["TB-deviation"]: serving.start_s + 3000}
+    )
+    basis._calibrations.cache_clear()
+    assert serving.outlook(3400).model == "persistence"
+    assert training.training_due() == [(serving.section_id, "The camera was calibrated")]
 
 
 def test_a_new_horizon_is_served_at_once_and_retrained(serving):

@@ -7,7 +7,7 @@ import numpy as np
 from apps.common.engine.arrays import Floats, Ints
 from apps.forecasting.engine.model import Model, Weights
 from apps.forecasting.engine.pattern import RELOCK, lock, lookup
-from apps.forecasting.engine.predict import Forecast, driver_effects, predict
+from apps.forecasting.engine.predict import Forecast, blind_spots, driver_effects, predict
 from apps.forecasting.engine.series import DRIVER_PAST, LAG, LEAD, WINDOW, Series, Windows, around, filled, hold
 
 CHUNK = 1024  # origins at a time, which bounds memory
@@ -57,9 +57,9 @@ def locked_table(model: Model, values: Floats, drivers: Floats, travel: Floats) 
 
 
 def driven(weights: Weights, drivers: Floats) -> Floats:
-    """The drivers' joint effect at each sample of a stretch."""
+    """The drivers' joint effect at each sample of a stretch; NaN where one is unknown."""
     padded = np.pad(filled(drivers), ((0, 0), (LAG, LEAD)), mode="edge")
-    return driver_effects(weights, padded[None])[0].sum(axis=0)
+    return np.where(blind_spots(weights, drivers[None]), np.nan, driver_effects(weights, padded[None]).sum(axis=1))[0]
 
 
 def errors_of(mean: Floats, series: Series, origins: Ints) -> Floats:

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from apps.common.engine.arrays import Bools, Floats
 from apps.forecasting.engine.model import HIDDEN, KNOTS, PATCH, RECENT, SEEN, STEPS, Weights
-from apps.forecasting.engine.series import DRIVER_PAST, LEAD, WINDOW, Windows, filled
+from apps.forecasting.engine.series import DRIVER_PAST, LAG, LEAD, WINDOW, Windows, filled
 
 FEWEST_SEEN = 8  # readings in the window below which the forecast is "same as now"
 OLDEST_STEPS = 8  # likewise, the age of the newest reading
@@ -38,7 +38,8 @@ def predict(weights: Weights, windows: Windows) -> Forecast:
     effects = driver_effects(weights, filled(windows.drivers))
     causes = np.concatenate([effects, windows.pattern[:, None]], axis=1)
     explained = causes.sum(axis=1)
-    raw = filled(windows.values - explained[:, :WINDOW])
+    blind = blind_spots(weights, windows.drivers[:, :, LAG:DRIVER_PAST])
+    raw = filled(np.where(blind, np.nan, windows.values - explained[:, :WINDOW]))
     rest = despike(raw, weights.spike)
 
     reading = read(weights, rest)
@@ -49,8 +50,9 @@ def predict(weights: Weights, windows: Windows) -> Forecast:
 
     seen = ~np.isnan(windows.values)
     age = np.where(seen.any(axis=1), seen[:, ::-1].argmax(axis=1), WINDOW)
-    blind = (np.isnan(windows.drivers[:, :, DRIVER_PAST - 1]) & weights.kernels.any(axis=2)).any(axis=1)
-    modelled = weights.gain.any(axis=1) & (seen.sum(axis=1) >= FEWEST_SEEN) & (age <= OLDEST_STEPS) & ~blind
+    modelled = (
+        weights.gain.any(axis=1) & ((seen & ~blind).sum(axis=1) >= FEWEST_SEEN) & (age <= OLDEST_STEPS) & ~blind[:, -1]
+    )
 
     outlier = raw[:, -1:] - rest[:, -1:]
     now = windows.now[:, None] - np.where(modelled[:, None], outlier, 0)
@@ -64,6 +66,11 @@ def predict(weights: Weights, windows: Windows) -> Forecast:
         causes=gain[:, None] * (causes[:, :, WINDOW:] - causes[:, :, WINDOW - 1 : WINDOW]),
         members=members,
     )
+
+
+def blind_spots(weights: Weights, drivers: Floats) -> Bools:
+    """Where a driver that the model uses is unknown."""
+    return (np.isnan(drivers) & weights.kernels.any(axis=2, keepdims=True)).any(axis=1)
 
 
 def knot_places(driver_range: Floats, drivers: Floats) -> Floats:

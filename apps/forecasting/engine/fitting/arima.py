@@ -21,6 +21,8 @@ STABLE = 0.9995
 LONGEST_AR = 48
 LIKELIHOOD_ROWS = 1500  # maximum likelihood is the slow part, and its few parameters need no more
 
+Order = tuple[int, int, int]
+
 
 class Arima(NamedTuple):
     ar: Floats
@@ -29,7 +31,7 @@ class Arima(NamedTuple):
     drift: float = 0  # in each step
 
     @property
-    def order(self) -> tuple[int, int, int]:
+    def order(self) -> Order:
         return len(self.ar), self.d, len(self.ma)
 
     def matrix(self, horizon: int) -> Floats:
@@ -47,7 +49,7 @@ class Arima(NamedTuple):
         return np.vstack([linear, np.r_[np.zeros(SEEN), trend[WINDOW:]] - trend[:WINDOW] @ linear])
 
 
-def candidates(rest: Floats, horizon: int, order: tuple[int, int, int] | None = None) -> list[tuple[Arima, Floats]]:
+def candidates(rest: Floats, horizon: int, order: Order | None = None) -> list[tuple[Arima, Floats]]:
     """Fits to choose from, or the fit of one order, with their matrices. The random walk is always among them.
 
     `d` is 1 unless the augmented Dickey–Fuller test finds the series stationary. Noise on a slow drift passes that test

@@ -16,6 +16,7 @@ ROUNDS = 4
 LOCK_TURNS = 6
 LEAST_MEMORY = 256
 FEWEST_PAIRS = 30
+AFTERMATH = 15  # steps
 
 
 class Explanation(NamedTuple):
@@ -26,7 +27,13 @@ class Explanation(NamedTuple):
 
 
 def explain(series: Series, weights: Weights, *, with_pattern: bool) -> Explanation:
+    responses = [Response(series.drivers[0], bends=True), Response(series.drivers[1], bends=False)]
+    # The belt goes on answering to what a driver did while it was unknown.
+    unknown = np.any([response.unknown & response.varies for response in responses], axis=0)
+    blind = np.convolve(unknown, np.ones(AFTERMATH))[: len(series)] > 0
     values = series.running
+    if np.count_nonzero(~np.isnan(values[~blind])) >= 2 * FEWEST_PAIRS:
+        values = np.where(blind, np.nan, values)
     moves = _moves(values, series.breaks)
     usable = ~np.isnan(np.diff(values))
     usable[[row - 1 for row in series.breaks if 0 < row < len(series)]] = False
@@ -34,7 +41,6 @@ def explain(series: Series, weights: Weights, *, with_pattern: bool) -> Explanat
         return Explanation(weights, None, values, moves)
     pace = float(np.median(series.pace[1:][usable]))
     travel = series.travel - series.travel[len(series) // 2]
-    responses = [Response(series.drivers[0], bends=True), Response(series.drivers[1], bends=False)]
     period, table, repeating = None, np.zeros(BINS), np.zeros(len(series))
 
     rest = values + moves

@@ -26,8 +26,9 @@ class Response:
 
     def __init__(self, driver: Floats, *, bends: bool) -> None:
         self._bends = bends
-        known = driver[~np.isnan(driver)]
-        low, high = np.quantile(known, [0.001, 0.999]) if len(known) else (0.0, 0.0)
+        self.unknown = np.isnan(driver)
+        known = driver[~self.unknown]
+        low, high = np.quantile(known, [0.001, 0.999]) if self.unknown.mean() < 0.5 else (0.0, 0.0)
         self.varies = bool(high - low > LEAST_SPAN * abs(high))
         self.range = np.array([low, max(high - low, 1e-9)])
         place = knot_places(self.range, np.pad(filled(driver), (LAG, LEAD), mode="edge"))
