@@ -1,8 +1,6 @@
 """Speeds and feeds from a table whose columns are named after the plant's sensors."""
 
-from argparse import ArgumentParser
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,7 @@ from apps.flow.engine.network import Network
 from apps.flow.engine.rows import bridged
 from apps.flow.engine.transport import Signals
 from apps.plant.engine.description import UNITS, Plant, Sensor, read_plant
-from apps.telemetry.engine.table import Choices, NameIndex, Table, read_table
+from apps.telemetry.engine.table import NameIndex, Table, read_table, reader_choices
 
 NOISE_SHARE = 0.01  # of the rated value: how far below zero an idle sensor may read
 ABSURD_SHARE = 1000
@@ -27,18 +25,10 @@ def read_network(path: Path) -> tuple[Plant, Network]:
     return plant, Network.of(plant)
 
 
-def add_table_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--timezone", default="UTC", help="of timestamps that carry no offset")
-    parser.add_argument("--date-order", help="dmy, mdy or ymd, where the file leaves it open")
-    parser.add_argument("--decimal", help="'.' or ',', where the file leaves it open")
-    parser.add_argument("--good-quality", help="the quality code of a good reading")
-    parser.add_argument("--sheet", help="of a workbook")
-
-
 def read_signals(
     path: Path, plant: Plant, network: Network, options: Mapping[str, Any], note: Callable[[str], None]
 ) -> tuple[Table, Signals]:
-    table = read_table(path, timed=True, **{choice.name: options[choice.name] for choice in fields(Choices)})
+    table = read_table(path, timed=True, **reader_choices(options))
     time_s = table.seconds
     if len(back := np.flatnonzero(np.diff(time_s) < 0)):
         raise InputError(f"{table.source}: line {table.lines[back[0] + 1]}: the time goes back; sort the rows by time")

@@ -24,6 +24,7 @@ class Layout:
     network: Network  # without the conveyors that have neither a sensor for it nor a transfer
     fingerprint: str  # of all that a stored state depends on
     sensor_ids: tuple[int, ...]
+    slow: dict[float, list[int]]  # sensors whose readings may be live and yet behind the checkpoint, by stale age
 
 
 @lru_cache(maxsize=1)
@@ -36,7 +37,12 @@ def layout_of(stored: StoredPlant) -> Layout:
         for code, conveyor in network.conveyors.items()
     ]
     sensor_ids = tuple(pk for code in network.conveyors for pk in ids[code] if pk)
-    return Layout(network, hashlib.sha256(repr((shape, network.feeders)).encode()).hexdigest(), sensor_ids)
+    slow: dict[float, list[int]] = defaultdict(list)
+    for kind in ("speed", "feed"):
+        for stale_s, owners in _by_patience(stored, kind, network.conveyors).items():
+            if stale_s > TRAIL_S:
+                slow[stale_s] += owners
+    return Layout(network, hashlib.sha256(repr((shape, network.feeders)).encode()).hexdigest(), sensor_ids, slow)
 
 
 def lead_in_s(network: Network) -> int:
@@ -44,14 +50,10 @@ def lead_in_s(network: Network) -> int:
     return int(min(2 * max(network.transit_s.values(), default=0) + 60, MAX_LEAD_IN_S))
 
 
-def slow_readings(stored: StoredPlant, layout: Layout, time_s: int) -> int:
-    """How many readings lie just before this time, of the sensors whose readings may be live and yet that late."""
-    count = 0
-    for kind in ("speed", "feed"):
-        for stale_s, owners in _by_patience(stored, kind, layout.network.conveyors).items():
-            if stale_s > TRAIL_S:
-                count += sum(map(len, readings.between(owners, time_s - stale_s, time_s).values()))
-    return count
+def slow_readings(layout: Layout, time_s: int) -> int:
+    """How many readings the slow sensors have just before this time."""
+    found = (readings.between(ids, time_s - stale_s, time_s) for stale_s, ids in layout.slow.items())
+    return sum(len(samples) for group in found for samples in group.values())
 
 
 def seen(stored: StoredPlant, network: Network, start_s: int, end_s: int) -> Signals:

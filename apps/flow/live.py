@@ -9,6 +9,7 @@ from functools import cache
 
 from django.db import transaction
 
+from apps.common.engine.encoding import to_json
 from apps.common.engine.errors import InputError
 from apps.flow import history
 from apps.flow.engine import report
@@ -41,12 +42,12 @@ def update(now_s: int) -> None:
     stored = current_plant()
     layout = layout_of(stored)
     if not layout.network.conveyors:
-        Snapshot(1, now_s, [], []).save()
+        Snapshot(1, now_s, b"[]", []).save()
         return
     settled_s = (now_s - TRAIL_S) // history.SAMPLE_S * history.SAMPLE_S
     # Taken before the readings are, so that one that arrives meanwhile causes a replay and is not missed.
     rewrites = sum(head.rewrites for head in readings.newest(layout.sensor_ids).values())
-    basis = cache(lambda time_s: f"{rewrites}/{slow_readings(stored, layout, time_s)}")
+    basis = cache(lambda time_s: f"{rewrites}/{slow_readings(layout, time_s)}")
     basis(settled_s)
     recent = _caught_up(stored, layout, settled_s, basis)
     state = State.from_bytes(bytes(recent.state))
@@ -57,7 +58,7 @@ def update(now_s: int) -> None:
         for finding in hazards(outlook, found)
     ]
     with transaction.atomic():
-        Snapshot(1, now_s, report.belts(outlook, found), findings).save()
+        Snapshot(1, now_s, to_json(report.belts(outlook, found)), findings).save()
         if settled_s > recent.time_s:
             history.record(outlook, settled_s - recent.time_s)
             recent.basis = recent.basis and basis(settled_s)

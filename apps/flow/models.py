@@ -24,7 +24,7 @@ class Snapshot(models.Model):
     """The result of the latest update: one row, likewise not logged."""
 
     time_s = models.BigIntegerField()
-    belts = models.JSONField()
+    belts = models.BinaryField()  # JSON, which as bytes neither side has to parse
     findings = models.JSONField()
 
     def __str__(self) -> str:

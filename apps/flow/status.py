@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import orjson
+
 from apps.common.engine.errors import InputError
 from apps.common.times import at
 from apps.flow import history, live
@@ -21,7 +23,7 @@ def network_status(stored: StoredPlant, now_s: float) -> dict[str, Any]:
     """A snapshot that is out of date says nothing, so then every conveyor is unknown."""
     network, snapshot = layout_of(stored).network, Snapshot.objects.first()
     current = snapshot if snapshot and abs(now_s - snapshot.time_s) <= STALE_S else None
-    belts = {belt["code"]: belt for belt in current.belts} if current else {}
+    belts = {belt["code"]: belt for belt in orjson.loads(current.belts)} if current else {}
     found = [entry for entry in current.findings if isinstance(entry, dict)] if current else []
     found.sort(key=lambda entry: (_SEVERITIES.index(entry["severity"]), entry["details"]["time_left_s"] or 0))
     conveyors = []

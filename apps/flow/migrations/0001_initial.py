@@ -47,7 +47,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("time_s", models.BigIntegerField()),
-                ("belts", models.JSONField()),
+                ("belts", models.BinaryField()),
                 ("findings", models.JSONField()),
             ],
         ),

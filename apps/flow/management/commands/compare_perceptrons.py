@@ -6,7 +6,8 @@ from tqdm import tqdm
 
 from apps.common.commands import Command as BaseCommand
 from apps.flow.engine.study import Study
-from apps.flow.files import add_table_options, read_network, read_signals
+from apps.flow.files import read_network, read_signals
+from apps.telemetry.engine.table import add_reader_options
 
 COLUMNS = ("structure", "activation", "mse", "mean_mse", "rmse_tph", "peak_error_tph", "training_s")
 
@@ -24,7 +25,7 @@ class Command(BaseCommand):
         parser.add_argument("--repeating", action="store_true", help="generate sines, as in the papers")
         parser.add_argument("--seed", type=int)
         parser.add_argument("--effort", type=float, help="scales the number of training steps; 1 by default")
-        add_table_options(parser)
+        add_reader_options(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         plant, network = read_network(options["plant"])

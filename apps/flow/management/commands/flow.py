@@ -11,7 +11,8 @@ from apps.flow.engine import report, tables
 from apps.flow.engine.outlook import horizon_for
 from apps.flow.engine.peaks import peaks
 from apps.flow.engine.rows import Result, at_rows
-from apps.flow.files import add_table_options, read_network, read_signals
+from apps.flow.files import read_network, read_signals
+from apps.telemetry.engine.table import add_reader_options
 
 BLOCK_CELLS = 1_000_000
 
@@ -42,7 +43,7 @@ class Command(BaseCommand):
             help="change a feed or a speed after the last row, and print the peaks before and after",
         )
         parser.add_argument("--horizon", type=int, metavar="SECONDS", help="of the look-ahead and the what-if")
-        add_table_options(parser)
+        add_reader_options(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         plant, network = read_network(options["plant"])
