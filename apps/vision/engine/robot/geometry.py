@@ -79,6 +79,20 @@ class View:
         rim = tip + np.stack([radius_mm * np.sin(turns), -sign * self._sin * drop_mm], -1)
         return self.to_picture(foot + (rim - foot) * (height_mm / (height_mm + self._cos * drop_mm))[:, None])
 
+    def other_tip(self, side: Side, tip_px: Floats) -> Floats:
+        """Where the set's other tip should be in the picture."""
+        sign, _ = self._stance(side)
+        return self.to_picture(self.to_plane(tip_px) + np.array([0, sign * self.camera.span_mm]))
+
+    def box_px(self, side: Side, tip_px: Floats, exposed_mm: float, middle_px: Floats) -> Floats:
+        """Roughly the box that the detector would draw around a roll exposed this far."""
+        sign, outside_mm = self._stance(side)
+        slope = outside_mm / self.camera.camera_height_mm
+        edge = self.to_picture(self.to_plane(tip_px) + np.array([0, exposed_mm * (sign * self._cos - slope * self._sin)]))
+        turns = np.linspace(-1, 1, 9) * (np.pi if side is Side.NEAR else np.pi / 2)
+        points = np.vstack([self.rim_px(side, tip_px, turns, middle_px), edge])
+        return np.concatenate([points.min(0), points.max(0)])
+
     def deviation_mm(self, near_mm: float | None, far_mm: float | None) -> float:
         """Positive to the right. With one exposed length, the groove's length stands in for the other."""
         if near_mm is not None and far_mm is not None:

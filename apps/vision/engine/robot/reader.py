@@ -49,6 +49,8 @@ class RobotReader:
         for group in idler_sets(self.view, detections, middle):
             is_sure = max(detection.score for detection in group) > SURE_SCORE
             idlers = [idler for detection in group if (idler := self._examine(picture, detection, middle))]
+            if len(idlers) == 1 and is_sure:
+                idlers = self._with_partner(picture, idlers[0], middle)
             if len(idlers) == len(Side) or (idlers and is_sure):
                 return self._judge(idlers, size)
             if is_sure:
@@ -73,6 +75,18 @@ class RobotReader:
         if not 0 < exposed_mm < self.camera.wing_roll_mm:
             return None
         return Idler(side, detection.box, tip, edge, rim, exposed_mm, marks.confidence)
+
+    def _with_partner(self, picture: Pixels, idler: Idler, middle: Floats) -> list[Idler]:
+        """A dark roll that the detector missed may still be clear to the locator, if told where to look."""
+        tip, exposed_mm = self.view.other_tip(idler.side, idler.tip), self.camera.spare_mm - idler.exposed_mm
+        if exposed_mm <= 0 or not _inside(tip, 2 * middle):
+            return [idler]
+        side = Side(1 - idler.side)
+        partner = self._examine(picture, Detection(side, 0, self.view.box_px(side, tip, exposed_mm, middle)), middle)
+        if partner is None or partner.confidence < MIN_CONFIDENCE_ALONE:
+            return [idler]
+        pair = sorted([idler, partner], key=lambda each: each.side)
+        return pair if self._agree(*pair) else [idler]
 
     def _landmarks(self, close_up: CloseUp, detection: Detection, middle: Floats) -> Landmarks | None:
         """The locator picks the right contours, and the camera's own pixels place them."""
@@ -113,9 +127,7 @@ class RobotReader:
 
     def _partner_in_view(self, idler: Idler, size: Floats) -> bool:
         """A lone idler whose partner would be off the picture's side belongs to a neighbouring set."""
-        across_mm = self.camera.span_mm * (1 if idler.side is Side.NEAR else -1)
-        x, _ = self.view.to_picture(self.view.to_plane(idler.tip) + np.array([0, across_mm]))
-        return bool(0 < x < size[0])
+        return bool(0 < self.view.other_tip(idler.side, idler.tip)[0] < size[0])
 
 
 class PaperReader(RobotReader):
