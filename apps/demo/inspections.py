@@ -15,8 +15,8 @@ from apps.vision.models.inspections import Inspection, Robot
 
 CONVEYOR, ROBOT = "C2", "R1"
 PICTURES = 51
-SITE_SEED = 3
-BLOCKED_PICTURE = 14
+SITE_SEED = 23
+BLOCKED_PICTURE = (1, 14)  # run and number
 # Each run's key, its age, and how far a skewed idler set pushes the belt.
 RUNS = (("last-week", timedelta(days=7), 30), ("this-morning", timedelta(hours=3), 68))
 
@@ -42,7 +42,7 @@ def drive_robot(progress: Progress) -> None:
         run, _ = intake.open_run(robot, key=key, started_at=timezone.now() - age, by="demo")
         rng = np.random.default_rng(index)
         for number, shot in enumerate(pictures.drive(site, _profile_mm(positions_m, push_mm, rng), index)):
-            blocked = number == BLOCKED_PICTURE + index
+            blocked = (index, number) == BLOCKED_PICTURE
             pixels = pictures.develop(pictures.obstruction(rng, size), rng) if blocked else shot.pixels
             file = ContentFile(cv2.imencode(".jpg", pixels)[1].tobytes(), f"{number:03}.jpg")
             intake.add_pictures(run, {0: intake.Posted(number, float(positions_m[number]), file)})

@@ -75,7 +75,7 @@ function select(index, reveal = false) {
   selected = Math.min(Math.max(index, 0), readings.length - 1);
   const r = readings[selected];
   const read = r.deviation_mm !== null;
-  const result = read ? `${sided(r.deviation_mm)} (${number(Math.abs(r.deviation_percent), 1)}% of its width)` : "no reading";
+  const result = read ? `${sided(r.deviation_mm)} (${number(Math.abs(r.deviation_percent), 1)}% of belt width)` : "no reading";
   const alone = read && (r.near_exposed_mm === null || r.far_exposed_mm === null) && "Measured from one idler.";
   const gone = !r.picture && r.status !== "unreadable" && "Its picture is no longer kept.";
   byId("where").textContent = `${number(r.position_m, 1)} m: ${result}`;

@@ -1,16 +1,22 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
 
+from apps.common.engine.errors import InputError
 from apps.vision.engine.robot import MAX_WEIGHTS_BYTES
-from apps.vision.engine.robot.drawing.pictures import develop, obstruction
+from apps.vision.engine.robot.camera import parse_camera
+from apps.vision.engine.robot.drawing.pictures import develop, drive, obstruction
 from apps.vision.engine.robot.geometry import Side
 from apps.vision.engine.robot.reader import PaperReader, RobotReader
 from apps.vision.engine.robot.weights import SHIPPED
 from apps.vision.engine.sources import Unreadable
 from benchmarks.robot import shared_run
 from tests.shared_data import needs_data
-from tests.vision.robot.scenes import CAMERA, shot
+from tests.vision.robot.scenes import CAMERA, RIG, SITE, shot
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +72,25 @@ def test_a_picture_of_another_size_or_a_damaged_one_is_named(reader):
 def test_idlers_that_do_not_fit_the_camera_file_give_no_reading():
     reading = RobotReader(CAMERA.model_copy(update={"belt_width_mm": 1000})).measure(shot(5).pixels)
     assert (reading.status, reading.deviation_mm) == ("inconsistent", None)
+
+
+def test_a_worn_belt_is_measured_as_it_is(reader):
+    worn = next(drive(replace(SITE, rig=replace(RIG, belt_width_mm=1176)), [20], seed=1))
+    assert reader.measure(worn.pixels).deviation_mm == pytest.approx(20, abs=2.5)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.integers(-150, 150), min_size=8, max_size=8), st.sampled_from([50, 900, 10_000]))
+def test_a_wrong_calibration_gives_a_status_and_never_a_crash(errors_px, across_mm):
+    corners = (np.reshape(errors_px, (4, 2)) + CAMERA.board.corners).tolist()
+    try:
+        camera = parse_camera(
+            {**CAMERA.model_dump(), "board": {"corners": corners, "along_mm": 900, "across_mm": across_mm}}
+        )
+    except InputError:
+        reject()
+    reading = RobotReader(camera).measure(shot(5).pixels)
+    assert (reading.status == "ok") == (reading.deviation_mm is not None and np.isfinite(reading.deviation_mm))
 
 
 def test_the_papers_hough_line_and_arcs_find_the_same_far_idler(reader):

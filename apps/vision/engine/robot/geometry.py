@@ -88,7 +88,9 @@ class View:
         """Roughly the box that the detector would draw around a roll exposed this far."""
         sign, outside_mm = self._stance(side)
         slope = outside_mm / self.camera.camera_height_mm
-        edge = self.to_picture(self.to_plane(tip_px) + np.array([0, exposed_mm * (sign * self._cos - slope * self._sin)]))
+        edge = self.to_picture(
+            self.to_plane(tip_px) + np.array([0, exposed_mm * (sign * self._cos - slope * self._sin)])
+        )
         turns = np.linspace(-1, 1, 9) * (np.pi if side is Side.NEAR else np.pi / 2)
         points = np.vstack([self.rim_px(side, tip_px, turns, middle_px), edge])
         return np.concatenate([points.min(0), points.max(0)])

@@ -22,6 +22,8 @@ SURE_SCORE = 0.85
 MIN_CONFIDENCE = 0.5
 # One idler has no partner to check it against.
 MIN_CONFIDENCE_ALONE = 0.85
+SETTLING_PX = 1.2  # how far the locator may be out, in its own pixels
+MIN_MOVE_MM = 2.5
 MAX_SPAN_ERROR = 0.08  # of the distance from tip to tip
 MAX_WIDTH_ERROR = 0.04  # of the belt's width: wear, stretch, and the gaps between rolls
 
@@ -51,7 +53,9 @@ class RobotReader:
             idlers = [idler for detection in group if (idler := self._examine(picture, detection, middle))]
             if len(idlers) == 1 and is_sure:
                 idlers = self._with_partner(picture, idlers[0], middle)
-            if len(idlers) == len(Side) or (idlers and is_sure):
+            if len(idlers) == len(Side):
+                return self._judge([self._second_look(picture, idlers[0], idlers[1], middle), idlers[1]], size)
+            if idlers and is_sure:
                 return self._judge(idlers, size)
             if is_sure:
                 # The next set along would be put down to this one's position.
@@ -69,12 +73,16 @@ class RobotReader:
         if marks is None or marks.confidence < MIN_CONFIDENCE:
             return None
         tip, edge = close_up.to_picture([marks.tip, marks.edge])
-        if not (_inside(tip, 2 * middle) and _inside(edge, 2 * middle)):
+        return self._idler(side, detection.box, Landmarks(tip, edge, marks.confidence), middle)
+
+    def _idler(self, side: Side, box: Floats, marks: Landmarks, middle: Floats) -> Idler | None:
+        if not (_inside(marks.tip, 2 * middle) and _inside(marks.edge, 2 * middle)):
             return None
-        rim, exposed_mm = self.view.rim_px(side, tip, _RIM, middle), self.view.exposed_mm(side, tip, edge)
+        exposed_mm = self.view.exposed_mm(side, marks.tip, marks.edge)
         if not 0 < exposed_mm < self.camera.wing_roll_mm:
             return None
-        return Idler(side, detection.box, tip, edge, rim, exposed_mm, marks.confidence)
+        rim = self.view.rim_px(side, marks.tip, _RIM, middle)
+        return Idler(side, box, marks.tip, marks.edge, rim, exposed_mm, marks.confidence)
 
     def _with_partner(self, picture: Pixels, idler: Idler, middle: Floats) -> list[Idler]:
         """A dark roll that the detector missed may still be clear to the locator, if told where to look."""
@@ -92,18 +100,34 @@ class RobotReader:
         """The locator picks the right contours, and the camera's own pixels place them."""
         rough = self._networks.locator.locate(close_up.patch, detection.side)
         tip, edge = close_up.from_patch(rough.tip), close_up.from_patch(rough.edge)
-
-        def arc(turns: Floats) -> Floats:
-            return close_up.from_picture(self.view.rim_px(detection.side, close_up.to_picture(tip), turns, middle))
-
-        reach_px = tip_reach_px = 1.2 * close_up.detail
-        if detection.side is Side.NEAR:  # only there is the end face in view
-            tip += fit_face(close_up.pixels, arc(_FACE), close_up.diameter_px)
-            tip_reach_px /= 2
         line = edge + np.linspace(-0.3, 0.3, 21)[:, None] * (close_up.diameter_px, 0)
-        tip[1] += settle(close_up.pixels, arc(_RIM[_CROWN]), tip_reach_px) or 0
-        edge[1] += settle(close_up.pixels, line, reach_px) or 0
-        return Landmarks(tip, edge, rough.confidence)
+        edge[1] += settle(close_up.pixels, line, SETTLING_PX * close_up.detail) or 0
+        return Landmarks(self._fit_tip(close_up, detection.side, tip, middle), edge, rough.confidence)
+
+    def _fit_tip(self, close_up: CloseUp, side: Side, tip: Floats, middle: Floats) -> Floats:
+        def arc(top: Floats, turns: Floats) -> Floats:
+            return close_up.from_picture(self.view.rim_px(side, close_up.to_picture(top), turns, middle))
+
+        reach_px = SETTLING_PX * close_up.detail
+        if side is Side.NEAR:  # only there is the end face in view
+            tip = tip + fit_face(close_up.pixels, arc(tip, _FACE), close_up.diameter_px)
+            reach_px /= 2
+        return tip + np.array([0, settle(close_up.pixels, arc(tip, _RIM[_CROWN]), reach_px) or 0])
+
+    def _second_look(self, picture: Pixels, near: Idler, far: Idler, middle: Floats) -> Idler:
+        """When the span and the belt's width both put the near tip elsewhere, a ring of dirt was taken for the rim.
+
+        A worn belt changes the width alone, and is left as it was measured.
+        """
+        tip, edge, by_span = self.view.to_plane([near.tip, near.edge, self.view.other_tip(far.side, far.tip)])
+        by_width = edge[1] + (tip[1] - edge[1]) * (self.camera.spare_mm - far.exposed_mm) / near.exposed_mm
+        move_mm, doubt_mm = abs(by_width - tip[1]), abs(by_width - by_span[1])
+        if not (MIN_MOVE_MM < move_mm < 0.3 * self.camera.idler_diameter_mm and doubt_mm < max(4, 0.6 * move_mm)):
+            return near
+        close_up = CloseUp(picture, near.box, self.view.diameter_px(near.tip))
+        start = close_up.from_picture(self.view.to_picture([tip[0], by_width]))
+        found = close_up.to_picture(self._fit_tip(close_up, Side.NEAR, start, middle))
+        return self._idler(Side.NEAR, near.box, Landmarks(found, near.edge, near.confidence), middle) or near
 
     def _judge(self, idlers: Sequence[Idler], size: Floats) -> RobotReading:
         used = tuple(idlers)
@@ -111,7 +135,9 @@ class RobotReader:
             if min(idler.confidence for idler in used) >= MIN_CONFIDENCE_ALONE:
                 return RobotReading(Status.INCONSISTENT, idlers=used)
             used = (max(used, key=lambda idler: idler.confidence),)
-        if len(used) == 1 and (used[0].confidence < MIN_CONFIDENCE_ALONE or not self._partner_in_view(used[0], size)):
+        if not self._partner_in_view(used[0], size):
+            return RobotReading(Status.NO_IDLER)
+        if len(used) == 1 and used[0].confidence < MIN_CONFIDENCE_ALONE:
             return RobotReading(Status.UNCLEAR, idlers=used)
         exposed_mm = {idler.side: idler.exposed_mm for idler in used}
         deviation_mm = self.view.deviation_mm(exposed_mm.get(Side.NEAR), exposed_mm.get(Side.FAR))
@@ -132,6 +158,12 @@ class RobotReader:
 
 class PaperReader(RobotReader):
     """The paper's second phase, for comparison: a Hough line and arc templates on a Canny map, with no locator."""
+
+    def _with_partner(self, picture: Pixels, idler: Idler, middle: Floats) -> list[Idler]:
+        return [idler]
+
+    def _second_look(self, picture: Pixels, near: Idler, far: Idler, middle: Floats) -> Idler:
+        return near
 
     def _landmarks(self, close_up: CloseUp, detection: Detection, middle: Floats) -> Landmarks | None:
         corner, end = np.rint(close_up.from_picture(detection.box.reshape(2, 2))).astype(int).clip(0)
