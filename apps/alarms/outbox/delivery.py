@@ -21,6 +21,7 @@ DELIVER = "alarms.deliver"
 # Each may hold one of the errands worker's 32 threads while it hangs.
 MAX_RECEIVERS = 24
 FIRST_WAIT_S = 1
+WAIT_GROWTH = 1.5
 LONGEST_WAIT_S = 300
 GIVE_UP_AFTER = timedelta(days=7)
 KEEP_LOG = timedelta(days=90)
@@ -70,7 +71,7 @@ def retry_now(receiver: Receiver) -> None:
 
 
 def wait_s(tries: int, asked_s: float = 0) -> float:
-    return min(max(FIRST_WAIT_S * 2 ** min(tries - 1, 20), asked_s), LONGEST_WAIT_S)
+    return min(max(FIRST_WAIT_S * WAIT_GROWTH ** min(tries - 1, 20), asked_s), LONGEST_WAIT_S)
 
 
 def forget_old() -> None:

@@ -60,8 +60,8 @@ def test_a_failing_message_holds_back_its_own_alarm_only(hooks, clock):
     assert types([repeated, cleared]) == ["raised", "cleared"]
 
 
-def test_waits_double_up_to_five_minutes():
-    assert [delivery.wait_s(tries) for tries in (1, 2, 3, 9, 10, 5000)] == [1, 2, 4, 256, 300, 300]
+def test_waits_grow_up_to_five_minutes():
+    assert [delivery.wait_s(tries) for tries in (1, 2, 3, 16, 5000)] == [1, 1.5, 2.25, 300, 300]
 
 
 def test_retry_after_is_heeded_even_across_a_clock_set_back(hooks, clock):
