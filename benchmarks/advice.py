@@ -21,9 +21,9 @@ class Day:
     worst_last_mm: float
 
     @property
-    def settled(self):
-        """No setting that was left was ever advised again."""
-        return len(set(self.frames)) == len(self.frames)
+    def returns(self):
+        """How often a setting that had been left was advised again. Once is a correction, and more is a swing."""
+        return len(self.frames) - len(set(self.frames))
 
 
 def follow_advice(seed, *, load_known, memory_spells=SPELLS_A_DAY):
@@ -61,15 +61,16 @@ def advice_ms(*, cached):
 
 
 def main(days=1000):
-    print("| Envelope | Load | Days | Did not settle | Adjustments: median, most | Worst drift, first to last |")
-    print("|---|---|---|---|---|---|")
+    print("| Envelope | Load | Days | Went back once | Swung | Adjustments: median, most | Worst drift, median |")
+    print("|---|---|---|---|---|---|---|")
     for memory, load_known in ((SPELLS_A_DAY, True), (SPELLS_A_DAY, False), (1, False)):
         runs = [follow_advice(seed, load_known=load_known, memory_spells=memory) for seed in range(days)]
         counts = [len(day.frames) - 1 for day in runs]
         first, last = np.median([(day.worst_first_mm, day.worst_last_mm) for day in runs], axis=0)
         print(
             f"| {'24 hours' if memory > 1 else '20 minutes, for comparison'} | {'known' if load_known else 'unknown'} "
-            f"| {days} | {sum(not day.settled for day in runs)} | {np.median(counts):.0f}, {max(counts)} "
+            f"| {days} | {sum(day.returns == 1 for day in runs)} | {sum(day.returns > 1 for day in runs)} "
+            f"| {np.median(counts):.0f}, {max(counts)} "
             f"| {first:.0f} to {last:.0f} mm |"
         )
     print(f"\nAdvice for 24 settings: {advice_ms(cached=False):.1f} ms at first, then {advice_ms(cached=True):.2f} ms.")

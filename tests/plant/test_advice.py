@@ -115,5 +115,5 @@ def test_an_elevation_is_never_advised_the_wrong_way(inward_mm, width_mm, elevat
 @pytest.mark.parametrize("load_known", [True, False])
 def test_following_the_advice_settles_whatever_the_true_tension(load_known):
     days = [follow_advice(seed, load_known=load_known) for seed in range(40)]
-    assert all(day.settled for day in days)
+    assert all(day.returns == 0 for day in days)
     assert sum(day.worst_last_mm for day in days) < 0.7 * sum(day.worst_first_mm for day in days)
