@@ -28,8 +28,8 @@ class CannyHough:
         return float(np.mean(found)) if found else None
 
     def _edge_u(self, grey, axes, reach_px, half_px, within_px=np.inf):
-        strip = cv2.GaussianBlur(axes.sample(grey, (-reach_px, 1, 2 * reach_px), (1, 2 * half_px)), (5, 5), 0)
-        dx, dy = cv2.spatialGradient(strip)
+        strip = axes.sample(grey, (-reach_px, 1, 2 * reach_px), (1, 2 * half_px)).astype(np.uint8)
+        dx, dy = cv2.spatialGradient(cv2.GaussianBlur(strip, (5, 5), 0))
         high = max(0.5 * np.percentile(np.abs(dx[::4]), 99), 20)
         edges = cv2.Canny(dx, dy, 0.4 * high, high)
         rows, columns = np.nonzero(edges)

@@ -103,7 +103,7 @@ def _project(scene: Scene, points: ArrayLike) -> Floats:
     return seen[..., :2] / np.maximum(seen[..., 2:], 50.0)
 
 
-def _plane_map(scene: Scene, origin: ArrayLike, across: ArrayLike) -> tuple[Floats, Floats]:
+def _plane_map(scene: Scene, origin: Floats, across: ArrayLike) -> tuple[Floats, Floats]:
     """For every pixel, where it meets a plane that runs along the belt: across and along, in mm."""
     position, matrix = _lens(scene)
     to_plane = np.linalg.inv(matrix @ np.column_stack([across, [0, 1, 0], origin - position]))
@@ -171,12 +171,12 @@ def _structure(scene: Scene) -> Pixels:
     x, y = _plane_map(scene, np.array([0, 0, _GROUND_MM]), [1, 0, 0])
     gravel = 1 + 0.06 * _mottle(8, (512, 512), 1, 1) + 0.05 * _mottle(9, (512, 512), 9, 9)
     ground = cv2.remap(gravel, x / 7 % 511, y / 7 % 511, cv2.INTER_LINEAR)
-    ground *= 1 - 0.45 * np.clip((0.62 * scene.belt_width_mm - np.abs(x - 420)) / 60, 0, 1)
-    picture = cv2.resize((ground[..., None] * (104, 112, 120)).astype(np.uint8), None, fx=2, fy=2)
+    shade = 1 - 0.45 * np.clip((0.62 * scene.belt_width_mm - np.abs(x - 420)) / 60, 0, 1)
+    picture = cv2.resize(((ground * shade)[..., None] * (104, 112, 120)).astype(np.uint8), None, fx=2, fy=2)
     position = _lens(scene)[0]
 
     def face(corners: ArrayLike, colour: Colour, normal: Floats) -> None:
-        if normal @ (position - np.mean(corners, axis=0)) > 0:
+        if normal @ (position - np.asarray(corners).mean(axis=0)) > 0:
             light = 0.42 + 0.55 * max(float(normal @ _SUN), 0.0) + 0.12 * max(float(normal @ _SUN), 0.0) ** 16
             outline = np.round((_project(scene, corners) * 2 + 0.5) * 16).astype(np.int32)
             cv2.fillConvexPoly(picture, outline, [min(light * value, 250) for value in colour], shift=4)

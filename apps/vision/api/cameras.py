@@ -67,7 +67,8 @@ class CameraViewSet(viewsets.ReadOnlyModelViewSet[Camera]):
         camera, given = self.get_object(), parsed_query(serializers.PictureTimeSerializer, request)
         if posted.is_full(camera):
             raise exceptions.Throttled(5, f"{posted.MOST_WAITING} pictures are already waiting to be measured.")
-        content = request.data.get("content")
+        body: Any = request.data
+        content = body.get("content")
         if not isinstance(content, bytes):
             given |= parsed_body(serializers.PostedPictureSerializer, request)
             content = given["picture"].read(posted.MAX_BYTES + 1)

@@ -21,9 +21,9 @@ class Glimpse:
 
     def show(self, picture: bytes, keep_s: int = KEEP_S, **facts: Any) -> None:
         with contextlib.suppress(redis.RedisError), valkey().pipeline() as pipe:
-            pipe.hset(self.key, mapping={"picture": picture, "facts": to_json(facts)}).expire(
-                self.key, keep_s
-            ).execute()
+            pipe.hset(self.key, mapping={"picture": picture, "facts": to_json(facts)})
+            pipe.expire(self.key, keep_s)
+            pipe.execute()
 
     def picture(self) -> bytes | None:
         return self._get("picture")

@@ -23,6 +23,7 @@ MAX_PICTURE_BYTES = 50_000_000
 
 # Containers that hold their own pictures. Playlists are left out: they would make FFmpeg open other files.
 VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,h264,hevc,mjpeg,mpjpeg,dhav,ogg,gif,yuv4mpegpipe,nut"
+_RUN_PIXELS = 12_000_000
 _PLANAR_LUMA = frozenset({"gray", "nv12", "yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"})
 
 
@@ -89,7 +90,7 @@ def open_file(file: IO[bytes], name: str) -> Iterator[Source]:
             stream = video_stream(container, name)
             rate_hz = float(stream.average_rate or stream.guessed_rate or 0) or None
             count = stream.frames or round((container.duration or 0) / av.time_base * (rate_hz or 0)) or None
-            yield Source(_video_frames(container, stream, name), count, rate_hz)
+            yield Source(_in_runs(_video_frames(container, stream, name)), count, rate_hz)
 
 
 def read_picture(path: Path) -> Frame:
@@ -145,6 +146,21 @@ def from_video(picture: av.VideoFrame, time_s: float | None = None) -> Frame | U
         return np.ascontiguousarray(np.rot90(pixels, turns)) if turns else pixels
 
     return Frame(upright(grey), lambda: upright(np.asarray(picture.to_ndarray(format="bgr24"), np.uint8)), time_s)
+
+
+def _in_runs(frames: Iterator[Frame | Unreadable]) -> Iterator[Frame | Unreadable]:
+    """Decodes a few frames ahead. Taking turns frame by frame, decoder and caller evict each other from the caches."""
+    run: list[Frame | Unreadable] = []
+    try:
+        for frame in frames:
+            run.append(frame)
+            if len(run) * (frame.grey.size if isinstance(frame, Frame) else _RUN_PIXELS) >= _RUN_PIXELS:
+                yield from run
+                run = []
+    except InputError:
+        yield from run
+        raise
+    yield from run
 
 
 def _video_frames(

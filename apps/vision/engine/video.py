@@ -10,7 +10,6 @@ import av
 from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
 
-
 _SETTINGS = {"preset": "veryfast", "g": "25", "bf": "0"}  # frequent key frames, so that a player can step about
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -55,7 +56,7 @@ class Anchor:
     def _field(self, grey: Pixels, around: tuple[int, int]) -> tuple[np.ndarray, float]:
         """Each gradient with its angle doubled and its length capped: the same by day, in infrared and in haze."""
         x, y = int(self.corner[0]) + around[0], int(self.corner[1]) + around[1]
-        patch = grey[max(y, 0) : y + self.span, max(x, 0) : x + self.span]
+        patch: Any = grey[max(y, 0) : y + self.span, max(x, 0) : x + self.span]
         if patch.shape != (self.span, self.span) or min(x, y) < 0:
             middle = (self.span - 1) / 2
             patch = cv2.getRectSubPix(grey, (self.span, self.span), (x + middle, y + middle))

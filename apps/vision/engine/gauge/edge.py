@@ -5,7 +5,7 @@ changes along the belt, and outside which something does, since idlers, beams an
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -57,6 +57,8 @@ class Candidate(NamedTuple):
 class Edge(NamedTuple):
     u: float
     slope: float
+    likeness: float  # to the edge in the reference, up to 1
+    strength: float
 
 
 class EdgeFinder:
@@ -134,15 +136,16 @@ class EdgeFinder:
             if peak > 0 and before <= peak >= after:
                 points.append((v, at - 4 + summit(before, peak, after), peak**1.25))
         offset, lean = _line_through(points, -near.slope * self.group_px / self.fine_du)
-        return Edge(near.u + (middle - _FINE + offset) * self.fine_du, near.slope + lean * self.fine_du / self.group_px)
+        u, slope = near.u + (middle - _FINE + offset) * self.fine_du, near.slope + lean * self.fine_du / self.group_px
+        return Edge(u, slope, likeness.item(middle), abs(profile.item(middle)))
 
     def _evidence(self, grey: Pixels, shift_px: Shift) -> tuple[Floats, Floats]:
         """How much of a line each group of each column is, from -1 to 1; and how each column changes along the belt."""
         rows = (2 * self.half_length_px / _ROWS, _ROWS)
-        bands = _TO_BANDS @ self.axes.sample(grey, (self.u0, self.du, _COLUMNS), rows, shift_px).astype(np.float32)
+        bands = _TO_BANDS @ self.axes.sample(grey, (self.u0, self.du, _COLUMNS), rows, shift_px)
         across = cv2.filter2D(bands, -1, _ACROSS)
         # An edge that leans a little changes along the belt too, and that is not clutter.
-        along = np.abs(bands[1:] - bands[:-1]) - 0.4 * np.abs(across[1:])
+        along: Any = np.abs(bands[1:] - bands[:-1]) - 0.4 * np.abs(across[1:])
         along = cv2.morphologyEx(along, cv2.MORPH_OPEN, _FRAYING)  # nor is a frayed edge, which is narrow
         groups = _TO_GROUPS @ across
         strength = np.abs(groups)
@@ -168,7 +171,7 @@ class EdgeFinder:
     def _close_look(self, grey: Pixels, shift_px: Shift, u: float, slope: float) -> Floats:
         columns = (u - _FINE * self.fine_du, self.fine_du, 2 * _FINE + 1)
         strip = self.axes.sample(grey, columns, (2 * self.half_length_px / _FINE_ROWS, _FINE_ROWS), shift_px, slope)
-        return _TO_FINE_GROUPS @ strip.astype(np.float32) @ self.to_slopes
+        return _TO_FINE_GROUPS @ strip @ self.to_slopes
 
 
 def _unit(profile: Floats) -> Floats:

@@ -10,11 +10,12 @@ from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
 from apps.vision.engine.gauge.anchor import Fix, Pins
 from apps.vision.engine.gauge.camera import FixedCamera, Gauge
-from apps.vision.engine.gauge.edge import Candidate, EdgeFinder, Shift
+from apps.vision.engine.gauge.edge import Candidate, Edge, EdgeFinder, Shift
 from apps.vision.engine.gauge.perspective import depths_mm
 from apps.vision.engine.gauge.reading import REASONS, Reading, Status
 from apps.vision.engine.gauge.stillness import Stillness
 from apps.vision.engine.gauge.strip import converge, find_axes
+from apps.vision.engine.gauge.tracking import Tracker
 from apps.vision.engine.gauge.watch import HALF_LENGTH, REACH, Watch
 from apps.vision.engine.gauge.widths import Widths
 from apps.vision.engine.sources import Frame, Unreadable
@@ -54,6 +55,8 @@ class Meter:
                 raise InputError(f"the reference frame shows no belt edge at the {watch.gauge.side} gauge's edge point")
         self.width_mm = fmean(px * gauge.gap_mm / gauge.length_px for gauge, px in pairs)
         self.pins = Pins(reference)
+        self.unshifted = [(0.0, 0.0)] * len(self.watches)
+        self.tracker = Tracker([watch.finder for watch in self.watches])
         self.stillness = Stillness()
         self.widths = Widths([gauge.sign for gauge in camera.gauges], self.width_mm)
 
@@ -85,31 +88,42 @@ class Meter:
             reason = f"the picture is {now} pixels and the calibration {then}: restore that size or calibrate again"
             return Reading(None, Status.RESIZED, reason)
         frozen = self.stillness.is_frozen(grey, frame.time_s) and not stopped
-        located = self._locate(grey)
-        if isinstance(located, Status):
-            return self._refusal(located)
-        if frozen:
-            return self._refusal(Status.FROZEN)
-        shifts, covered = located
+        tracking = self.tracker.is_on(frame.time_s) and not frozen
+        pinned = self.pins.hold(grey)
+        followed = self.tracker.follow(grey, self.unshifted) if tracking and pinned else None
+        shifts = self.unshifted
+        if followed is None:
+            located = self._locate(grey, pinned)
+            if isinstance(located, Status) or frozen:
+                return self._refusal(located if isinstance(located, Status) else Status.FROZEN)
+            shifts, covered = located
+            followed = self.tracker.follow(grey, shifts) if tracking and not pinned and not any(covered) else None
         self.widths.forget_before(frame.time_s)
-        choice = self._choose(grey, shifts, covered, [watch.finder for watch in self.watches])
-        if isinstance(choice, Status):
-            choice = self._choose_far(grey, shifts, covered) or choice
-        if isinstance(choice, Status):
-            return self._refusal(choice, shifts)
-        sights = tuple(
-            watch.sight(shift, near and watch.finder.refine(grey, shift, near))
-            for watch, shift, near in zip(self.watches, shifts, choice, strict=True)
-        )
-        scores = [near.score if near else 0.0 for near in choice]
-        deviation_mm = self.widths.combine(
-            [sight.deviation_mm for sight in sights], scores.index(max(scores)), frame.time_s
-        )
+        edges: Sequence[Edge | None] | Status = followed or self._find(grey, shifts, covered, frame.time_s)
+        if isinstance(edges, Status):
+            return self._refusal(edges, shifts)
+        sights = tuple(map(Watch.sight, self.watches, shifts, edges))
+        strengths = [edge.strength * edge.likeness if edge else 0.0 for edge in edges]
+        readings_mm = [sight.deviation_mm for sight in sights]
+        deviation_mm = self.widths.combine(readings_mm, strengths.index(max(strengths)), frame.time_s)
         if deviation_mm is None:
             return Reading(None, Status.DISAGREE, REASONS[Status.DISAGREE], sights)
         return Reading(deviation_mm, Status.OK, sights=sights)
 
-    def _locate(self, grey: Pixels) -> tuple[list[Shift], list[bool]] | Status:
+    def _find(
+        self, grey: Pixels, shifts: list[Shift], covered: list[bool], time_s: float | None
+    ) -> list[Edge | None] | Status:
+        choice = self._choose(grey, shifts, covered, [watch.finder for watch in self.watches])
+        if isinstance(choice, Status):
+            choice = self._choose_far(grey, shifts, covered) or choice
+        if isinstance(choice, Status):
+            return choice
+        places = zip(self.watches, shifts, choice, strict=True)
+        edges = [near and watch.finder.refine(grey, shift, near) for watch, shift, near in places]
+        self.tracker.restart(edges, time_s)
+        return edges
+
+    def _locate(self, grey: Pixels, pinned: bool) -> tuple[list[Shift], list[bool]] | Status:
         """How far the picture has shifted at each gauge, and which gauges have something in front of their marks."""
         fixes = [watch.anchor.locate(grey) for watch in self.watches]
         if max(fix.match for fix in fixes) < _MATCH:
@@ -128,8 +142,8 @@ class Meter:
         if best.match < _MATCH:
             same_light = not all(0.7 < fix.detail < 1.4 for fix in fixes)
         shifts = [(fix if fix.match > max(_MATCH, 0.3 * best.match) else best).shift_px for fix in fixes]
-        if 0.15 < max(math.hypot(*shift) for shift in shifts) < 8 and self.pins.hold(grey):
-            shifts = [(0.0, 0.0)] * len(shifts)
+        if pinned and max(math.hypot(*shift) for shift in shifts) < 8:
+            shifts = self.unshifted
         return shifts, [same_light and fix.match < _MATCH for fix in fixes]
 
     def _search(self, grey: Pixels, fixes: list[Fix]) -> list[Fix] | Status:
@@ -199,7 +213,8 @@ class Meter:
         return choice if far and max(near.score for _, near in found) > 1.3 * _CLEAR_EDGE else None
 
     def _refusal(self, status: Status, shifts: list[Shift] | None = None) -> Reading:
-        shifts = shifts or [(0.0, 0.0)] * len(self.watches)
+        self.tracker.restart([], None)
+        shifts = shifts or self.unshifted
         sights = tuple(watch.sight(shift, None) for watch, shift in zip(self.watches, shifts, strict=True))
         return Reading(None, status, REASONS[status], sights)
 

@@ -57,7 +57,11 @@ def _fit(
             edge = np.array([side * knee * width_mm, along * width_mm, 0]) + wing * wing_mm
             points.append((edge, edge + gauge.gap_mm * (wing + np.array([0, skew, 0]))))
         origin = np.array([*((first.edge - centre + (x, y)) / focal_px), 1]) * depth_mm - turn @ points[0][0]
-        return focal_px, turn[:, 1], [(origin + turn @ edge, origin + turn @ mark) for edge, mark in points]
+        return (
+            focal_px,
+            turn[:, 1].astype(float),
+            [(origin + turn @ edge, origin + turn @ mark) for edge, mark in points],
+        )
 
     def misses(guess: Floats) -> Floats:
         focal_px, travel, points = place(guess)

@@ -22,7 +22,7 @@ class Stillness:
     def is_frozen(self, grey: Pixels, time_s: float | None) -> bool:
         height, width = grey.shape
         # The top and the bottom are left out: a recorder goes on printing its clock over a frozen picture.
-        samples = grey[height // 8 : -height // 8 : max(height // 36, 1), :: max(width // 48, 1)].copy()
+        samples = grey[height // 8 : -height // 8 : max(height // 20, 1), :: max(width // 32, 1)].copy()
         change = math.inf if self.samples is None else cv2.norm(samples, self.samples, cv2.NORM_L2SQR) / samples.size
         self.samples = samples
         # An encoder's key frame disturbs even a frozen picture a little, for a frame or two.

@@ -34,7 +34,7 @@ class Axes:
         rows: tuple[float, int],
         shift_px: tuple[float, float] = (0.0, 0.0),
         slope: float = 0.0,
-    ) -> Pixels:
+    ) -> Floats:
         """`columns` is the first `u`, a step and a count; `rows` is a step and a count, centred on the gauge."""
         (u0, du, width), (dv, height) = columns, rows
         (ax, ay), k, v0 = self.across, self.convergence, -dv * (height - 1) / 2
@@ -48,7 +48,8 @@ class Axes:
             ]
         )
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(grey, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        strip = cv2.warpPerspective(grey, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return strip.astype(np.float32)
 
 
 def find_axes(reference: Pixels, gauge: Gauge, half_length_px: float, reach_px: float) -> Axes:
@@ -61,9 +62,9 @@ def find_axes(reference: Pixels, gauge: Gauge, half_length_px: float, reach_px: 
         return Axes(gauge.edge, (math.cos(across), math.sin(across)), (math.cos(angle), math.sin(angle)))
 
     def rise(axes: Axes, columns: tuple[float, float, int], length_px: float) -> Floats:
-        strip = axes.sample(reference, columns, (length_px / 64, 128)).astype(np.float32)
+        strip = axes.sample(reference, columns, (length_px / 64, 128))
         bands = cv2.GaussianBlur(cv2.resize(strip, (columns[2], 32), interpolation=cv2.INTER_AREA), (5, 1), 0)
-        return soften(cv2.Sobel(bands, -1, 1, 0, ksize=1)[:, 3:-3])
+        return soften(cv2.Sobel(bands, -1, 1, 0, ksize=1)[:, 3:-3].astype(np.float32))
 
     def straightness(angle: float) -> float:
         lines = rise(turned(angle, angle + math.pi / 2), (-near_px - 3.0, 1.0, 2 * near_px + 7), 1.4 * half_length_px)
@@ -91,7 +92,8 @@ def converge(axes: list[Axes], gauges: tuple[Gauge, ...]) -> list[Axes]:
     sides = {gauge.side: line for gauge, line in zip(gauges, axes, strict=True)}
     if len(sides) < 2:
         return axes
-    meeting = np.cross(*(np.cross([*line.origin, 1], [*line.along, 0]) for line in sides.values()))
+    one, other = (np.cross([*line.origin, 1], [*line.along, 0]) for line in sides.values())
+    meeting = np.cross(one, other)
     span_px = math.dist(sides["left"].origin, sides["right"].origin)
     distances = [(meeting[:2] - meeting[2] * np.array(line.origin)) @ line.along for line in axes]
     if min(map(abs, distances)) <= 0.3 * span_px * abs(meeting[2]):

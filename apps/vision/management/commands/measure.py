@@ -19,6 +19,7 @@ from apps.vision.engine.video import video_writer
 PICTURES_A_SECOND = 2  # in the annotated video of a folder
 
 Read = Callable[[Frame | Unreadable], Any]
+Show = Callable[[Frame, Any], None]
 Annotate = Callable[[Pixels, Any], Pixels]
 
 
@@ -39,14 +40,19 @@ class Command(commands.Command):
         with ExitStack() as stack:
             frames = stack.enter_context(open_source(source))
             add = annotate and stack.enter_context(video_writer(annotate, frames.rate_hz or PICTURES_A_SECOND))
-            rows = self._rows(source, frames, read, add and (lambda frame, result: add(draw(frame.colour(), result))))
+
+            def show(frame: Frame, result: Any) -> None:
+                if add:
+                    add(draw(frame.colour(), result))
+
+            rows = self._rows(source, frames, read, show)
             self.write_table(("frame", "deviation_mm", "status"), rows)
         for reason, count in self.unread.most_common(20):
             self.note(f"{count:,} {'frame' if count == 1 else 'frames'} without a reading: {reason}")
         if self.fault:
             raise self.fault
 
-    def _rows(self, path: Path, frames: Source, read: Read, show: Any) -> Iterator[tuple[int, float | None, str]]:
+    def _rows(self, path: Path, frames: Source, read: Read, show: Show) -> Iterator[tuple[int, float | None, str]]:
         """A video that breaks off keeps the rows before the break."""
         self.fault: InputError | None = None
         index = unusable = 0
@@ -59,7 +65,7 @@ class Command(commands.Command):
                 unusable += result.status in (Status.RESIZED, Status.UNREADABLE, "wrong_size")
                 if not index and result.status == Status.RESIZED and (frames.rate_hz or frames.count == 1):
                     raise InputError(f"{path}: frame 0: {reason}")
-                if show and isinstance(frame, Frame):
+                if isinstance(frame, Frame):
                     show(frame, result)
                 yield index, None if result.deviation_mm is None else round(result.deviation_mm, 2) + 0, result.status
         except InputError as error:
