@@ -74,7 +74,7 @@ def _serve_web(host: str, port: int) -> None:
 
 
 def _serve_celery(part: str) -> None:
-    from beltsite.launcher.workers import beat_from_a_thread, run_celery
+    from beltsite.launcher.workers import beat_from_a_thread, run_celery, yield_once_ready
 
     if part in ("scheduler", "jobs", "training"):
         beat_from_a_thread(part)
@@ -82,7 +82,7 @@ def _serve_celery(part: str) -> None:
         run_celery("beat", "--scheduler=apps.jobs.scheduler:SteadyScheduler")
     else:
         worker = WORKERS[part]
-        os.nice(worker.niceness)
+        yield_once_ready(worker.niceness)
         run_celery(
             *("worker", f"--queues={worker.queues}", f"--hostname={part}-{os.getpid()}@%h"),
             *(f"--pool={'threads' if worker.threads > 1 else 'solo'}", f"--concurrency={worker.threads}"),

@@ -9,8 +9,11 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from apps.common.engine.errors import InputError
 from beltsite.datadir import Addresses, DataDir, is_listening, write_private
@@ -103,13 +106,29 @@ def _postgres(programs: Path, data: DataDir, addresses: Addresses) -> Child:
     seen_as, options = _unprivileged(folder)
     if not (folder / "cluster").exists():
         _create_cluster(programs, folder, seen_as, addresses.password, options)
-    # The folder's lock is ours and leftovers are gone, so any pid in this file is stale, perhaps reused.
-    (folder / "cluster" / "postmaster.pid").unlink(missing_ok=True)
     settings = {**POSTGRES_SETTINGS, "port": addresses.postgres_port}
     command = [programs / "postgres", "-D", seen_as / "cluster", *(f"--{k}={v}" for k, v in settings.items())]
     return Child(
-        "postgres", command, stop_signal=signal.SIGINT, orphan_signal=signal.SIGINT, grace_s=60, options=options
+        "postgres",
+        command,
+        stop_signal=signal.SIGINT,
+        orphan_signal=signal.SIGINT,
+        grace_s=60,
+        before_start=partial(_clear_cluster, folder / "cluster"),
+        options=options,
     )
+
+
+def _clear_cluster(cluster: Path) -> None:
+    """A backend that outlives its killed server holds the shared memory, and no new server starts while it does."""
+    pid_file = cluster / "postmaster.pid"
+    if pid_file.exists():
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if process.name() == "postgres" and process.cwd() == str(cluster.resolve()):
+                    process.kill()
+        # The data folder's lock is ours, so the pid in this file is stale, and perhaps reused.
+        pid_file.unlink(missing_ok=True)
 
 
 def _unprivileged(folder: Path) -> tuple[Path, dict[str, Any]]:

@@ -30,15 +30,18 @@ class Child:
     # Sent when the supervisor is killed outright. A worker that is only asked may wait for ever on its dead broker.
     orphan_signal: int = signal.SIGKILL
     grace_s: float = 2
+    before_start: Callable[[], None] = lambda: None
     options: dict[str, Any] = field(default_factory=dict)
     process: subprocess.Popen[bytes] | None = None
     started_s: float = 0
     pause_s: float = 0
 
     def start(self) -> None:
-        # A session of its own keeps Ctrl-C from the child, so that the supervisor can stop things in order.
+        self.before_start()
+        # A group of its own keeps Ctrl-C from the child, so that the supervisor can stop things in order.
+        # A session would too, but Linux shares the processor equally among sessions, whatever their niceness.
         self.process = subprocess.Popen(
-            self.command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=self._bind, **self.options
+            self.command, stdin=subprocess.DEVNULL, process_group=0, preexec_fn=self._bind, **self.options
         )
         self.started_s = time.monotonic()
 

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import http.client
+import json
 import os
 import socket
 import subprocess
@@ -14,7 +15,7 @@ import psutil
 
 import beltsite
 from apps.common.engine.errors import InputError
-from beltsite.datadir import DataDir, is_free, is_listening
+from beltsite.datadir import DataDir, is_free
 from beltsite.launcher.environment import check_environment, check_external_broker
 from beltsite.launcher.parts import PARTS, add_address_options
 from beltsite.launcher.servers import running_servers
@@ -57,9 +58,6 @@ def _run_site(supervisor: Supervisor, data: DataDir, host: str, port: int, *, de
     if demo:
         parts["simulator"] = Child("simulator", [*BELTSITE, "simulate"])
     local = "127.0.0.1" if host == "0.0.0.0" else "::1" if host == "::" else host
-    # What the first page needs goes first, with the processor to itself.
-    supervisor.start(*(parts.pop(part) for part in ("web", "live", "scheduler")))
-    supervisor.wait_until(lambda: is_listening(local, port), "the web server")
     supervisor.start(*parts.values())
     supervisor.wait_until(lambda: _healthy(local, port), "the site")
     url = os.environ.get("BELTSITE_PUBLIC_URL") or f"http://{_bracketed(local)}:{port}/"
@@ -70,10 +68,12 @@ def _run_site(supervisor: Supervisor, data: DataDir, host: str, port: int, *, de
 
 
 def _healthy(host: str, port: int) -> bool:
+    """Whether every part is at work. A full disk is no reason to keep the address from the user."""
     with contextlib.closing(http.client.HTTPConnection(host, port, timeout=5)) as connection:
         try:
             connection.request("GET", "/healthz", headers={"Host": "localhost"})
-            return connection.getresponse().status == 200
+            answer = connection.getresponse()
+            return answer.status == 200 and json.load(answer)["faults"].keys() <= {"storage"}
         except (OSError, http.client.HTTPException):
             return False
 

@@ -38,6 +38,11 @@ def run_celery(*arguments: str) -> None:
     sys.exit(app.start(["--quiet", *arguments]))
 
 
+def yield_once_ready(niceness: int) -> None:
+    """Only then, so that a worker starts promptly on a busy machine. The threads that run its tasks inherit this."""
+    signals.worker_ready.connect(lambda **details: os.nice(niceness), weak=False)
+
+
 def beat_from_a_thread(part: str) -> None:
     """For a part that cannot show through a task that it is alive, since one job may fill it for hours."""
 

@@ -15,7 +15,7 @@ from playwright.async_api import async_playwright
 
 from benchmarks.rig.neighbour import Neighbour
 from benchmarks.rig.plant import Signals
-from benchmarks.rig.report import note
+from benchmarks.rig.report import note, note_log
 from benchmarks.rig.senders import Senders
 from tests import browsers
 from tests.running_site import RunningSite
@@ -91,7 +91,7 @@ async def loaded_site(sections, *, senders=10, camera=False, before_start=None):
                     try:
                         yield rig
                     finally:
-                        print(site.log.read_text()[-6000:], file=sys.stderr)
+                        note_log(site.log.read_text())
 
 
 @contextlib.asynccontextmanager

@@ -65,6 +65,8 @@ def test_a_second_up_in_the_same_folder_is_refused(own_site):
 
 
 def test_dead_children_are_restarted(own_site):
+    # A backend that cannot notice its server's death would keep the next one from starting.
+    psutil.Process(own_site.pid("postgres")).children()[0].suspend()
     killed = {part: own_site.pid(part) for part in ("web", "valkey", "postgres")}
     for pid in killed.values():
         os.kill(pid, signal.SIGKILL)

@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 from django.core.management import BaseCommand, CommandParser, call_command
@@ -7,6 +8,7 @@ from django.db.migrations.executor import MigrationExecutor
 from apps.accounts.first_admin import create_first_admin
 from apps.common.engine.errors import InputError
 from apps.jobs.locks import exclusively
+from apps.monitoring.models.live import Pulse
 from apps.plant.models import Conveyor, Site
 
 
@@ -30,5 +32,8 @@ class Command(BaseCommand):
                 raise InputError("this is a real site's data: give the demo a BELTSITE_DATA_DIR of its own")
             if demo:
                 call_command("seed_demo")
+            if not os.environ.get("DATABASE_URL"):
+                # After a quick restart, the last run's heartbeats would pass for those of parts that are still loading.
+                Pulse.objects.all().delete()
             if password := create_first_admin():
                 self.stdout.write(f"Sign in as admin. This is shown only once.\nPassword: {password}")

@@ -1,0 +1,28 @@
+"""Keeps the log readable while the database is away."""
+
+import logging
+import time
+
+from django.db import OperationalError
+
+REPEAT_EVERY_S = 10
+
+
+class OutageFilter(logging.Filter):
+    """Says in one line, now and then, what every request would otherwise say in a traceback of a hundred."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._next_s = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        error = record.exc_info[1] if record.exc_info else None
+        # An error with a state code came from a server that answers.
+        if not isinstance(error, OperationalError) or getattr(error.__cause__, "sqlstate", None):
+            return True
+        if time.monotonic() < self._next_s:
+            return False
+        self._next_s = time.monotonic() + REPEAT_EVERY_S
+        record.msg, record.args = "the database does not answer: %s", (str(error).partition("\n")[0],)
+        record.exc_info = record.exc_text = None
+        return True
