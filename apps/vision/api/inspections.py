@@ -107,9 +107,8 @@ class InspectionViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[
     def readings(self, request: Request, pk: str) -> Response:
         """A row for every picture, with no number where it gave no trustworthy reading."""
         run = self.get_object()
-        return self.get_paginated_response(
-            results.readings(run, list(self.paginate_queryset(run.pictures.all()) or []))
-        )
+        pictures: Any = run.pictures.all()
+        return self.get_paginated_response(results.readings(run, list(self.paginate_queryset(pictures) or [])))
 
     @extend_schema(responses=CSV)
     @action(detail=True, url_path="readings/csv")

@@ -48,7 +48,7 @@ def _steps(picture: Any, contours: Floats, across: Floats, parts: int) -> Floats
     """How much the colour changes across each part of each contour: (contours, parts)."""
     places, step = contours.astype(np.float32), across.astype(np.float32)
     ahead, behind = (
-        cv2.remap(picture, side, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        cv2.remap(picture, side, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         for side in (places + step, places - step)
     )
     changes = cv2.resize(ahead - behind, (parts, len(contours)), interpolation=cv2.INTER_AREA)

@@ -68,7 +68,7 @@ def find_stretches(limits: Limits, positions_m: Floats, deviations_mm: Floats) -
             centred = searched + np.flatnonzero(shares[searched:start] <= CENTRED_SHARE)
             onset = centred[-1] + 1 if centred.size else onset
             worst, searched = start + shares[start:stop].argmax(), stop
-            onset_m, start_m, end_m, worst_m = positions_m[[onset, beyond[0], beyond[-1], worst]].tolist()
+            onset_m, start_m, end_m, worst_m = positions_m[np.array([onset, beyond[0], beyond[-1], worst])].tolist()
             worst_mm, limit_mm = float(deviations_mm[worst]), float(limits_mm[worst])
             stretches.append(Stretch(side, onset_m, start_m, end_m, worst_m, worst_mm, limit_mm))
     return sorted(stretches, key=lambda stretch: stretch.start_m)

@@ -23,7 +23,7 @@ MIN_CONFIDENCE = 0.5
 # One idler has no partner to check it against.
 MIN_CONFIDENCE_ALONE = 0.85
 SETTLING_PX = 1.2  # how far the locator may be out, in its own pixels
-MIN_MOVE_MM = 2.5
+SPAN_NOISE = 0.008  # of the distance from tip to tip: sway, and corners clicked to the nearest pixel
 MAX_SPAN_ERROR = 0.08  # of the distance from tip to tip
 MAX_WIDTH_ERROR = 0.04  # of the belt's width: wear, stretch, and the gaps between rolls
 
@@ -121,11 +121,14 @@ class RobotReader:
         """
         tip, edge, by_span = self.view.to_plane([near.tip, near.edge, self.view.other_tip(far.side, far.tip)])
         by_width = edge[1] + (tip[1] - edge[1]) * (self.camera.spare_mm - far.exposed_mm) / near.exposed_mm
-        move_mm, doubt_mm = abs(by_width - tip[1]), abs(by_width - by_span[1])
-        if not (MIN_MOVE_MM < move_mm < 0.3 * self.camera.idler_diameter_mm and doubt_mm < max(4, 0.6 * move_mm)):
+        span_move_mm, width_move_mm = by_span[1] - tip[1], by_width - tip[1]
+        if span_move_mm * width_move_mm <= 0 or abs(span_move_mm) < SPAN_NOISE * self.camera.span_mm:
+            return near
+        move_mm = min(span_move_mm, width_move_mm, key=abs)
+        if abs(move_mm) > 0.3 * self.camera.idler_diameter_mm:  # no ring is that misleading: the camera file is wrong
             return near
         close_up = CloseUp(picture, near.box, self.view.diameter_px(near.tip))
-        start = close_up.from_picture(self.view.to_picture([tip[0], by_width]))
+        start = close_up.from_picture(self.view.to_picture([tip[0], tip[1] + move_mm]))
         found = close_up.to_picture(self._fit_tip(close_up, Side.NEAR, start, middle))
         return self._idler(Side.NEAR, near.box, Landmarks(found, near.edge, near.confidence), middle) or near
 

@@ -55,9 +55,9 @@ def develop(light: Floats, rng: np.random.Generator, zoom: float = 1) -> Pixels:
     if rng.random() < 0.1:  # an infrared camera
         tone[:] = tone.mean(0)
     focus = 0.2 + zoom * rng.uniform(0.1, 0.8)
-    light = cv2.GaussianBlur(cv2.transform(light, tone), (9, 5), focus + 1.5 * zoom * rng.random() ** 4, sigmaY=focus)
+    soft = cv2.GaussianBlur(cv2.transform(light, tone), (9, 5), focus + 1.5 * zoom * rng.random() ** 4, sigmaY=focus)
     grain = np.random.default_rng(int(level * 1e9)).standard_normal((*light.shape[:2], 1), np.float32)
-    signal = 255 * np.clip(light, 1e-6, 1) ** np.float32(rng.uniform(0.42, 0.55))
+    signal = 255 * np.clip(soft, 1e-6, 1) ** np.float32(rng.uniform(0.42, 0.55))
     pixels = (signal + grain * np.float32(zoom * (0.5 + 6 * rng.random() ** 3))).clip(0, 255).astype(np.uint8)
     jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(99 - zoom * rng.uniform(0, 30))])[1]
     return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
