@@ -1,7 +1,6 @@
 """Series from a table file, for the commands that need no site."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,14 @@ from apps.flow.engine.network import Network
 from apps.forecasting.engine.inputs import section_series, unseen_load_cost
 from apps.forecasting.engine.series import Series, hold
 from apps.plant.engine.description import Plant, Sensor
-from apps.telemetry.engine.table import Choices, NameIndex, Table, read_table
+from apps.telemetry.engine.table import NameIndex, Table, read_table, reader_choices
 
 LARGEST = 1e15
 SPACING_ROWS = 80  # the first rows give the spacing, so that later rows cannot change an earlier forecast
 
 
 def open_table(path: Path, options: Mapping[str, Any], *, timed: bool = False) -> Table:
-    return read_table(path, timed=timed, **{choice.name: options[choice.name] for choice in fields(Choices)})
+    return read_table(path, timed=timed, **reader_choices(options))
 
 
 def column(table: Table, name: str) -> Floats:

@@ -64,6 +64,7 @@ def _trained(row: Forecaster, model: Model, conveyor: Conveyor) -> dict[str, Any
         "blend": {"arima_in_series": 1 - facts["blend"], "parallel_lstm": facts["blend"]} if hybrid else None,
         "inputs": facts.get("drivers", []),
         "comparison": facts.get("comparison"),
+        "upset_share": facts.get("upset_share", 0),
         "half_band_mm": weights.band[0] if hybrid else None,
         "same_half_band_mm": weights.still_band[0],
         "pattern": _pattern(model, conveyor),

@@ -11,7 +11,7 @@ from apps.common.sql import array_literal
 from apps.common.times import at
 from apps.forecasting import record
 from apps.forecasting.basis import bases, change, last_shift_s
-from apps.forecasting.engine.model import FEWEST_ROWS
+from apps.forecasting.engine.model import FEWEST_ROWS, PERSISTENCE
 from apps.forecasting.engine.record import Record
 from apps.forecasting.models import Forecaster, Spell
 from apps.jobs.models import Job
@@ -24,6 +24,7 @@ FEWEST_READINGS = 300
 MOST_STEPS = 14_400
 LONGEST_SPAN_S = 90 * 86_400
 GROWTH = 2  # train again once this many times the last attempt's rows have been added
+RETRY_STEPS = 3600  # at most, while no model beats "same as now"
 JUDGED_S = 900  # of live record, and the least time between two attempts for its sake
 FEWEST_JUDGED = 60
 ERROR_GROWTH = 1.5
@@ -76,7 +77,7 @@ def training_due() -> list[tuple[int, str]]:
             waiting[code] = (pk, ENOUGH_DATA, last_shift_s(basis))
         elif changed := change(row.basis, basis):
             waiting[code] = (pk, changed, last_shift_s(basis))
-        elif abs(head.time_s - row.tried_until_s) >= GROWTH * max(row.rows, FEWEST_READINGS) * row.step_s:
+        elif abs(head.time_s - row.tried_until_s) >= _steps_to_wait(row) * row.step_s:
             due.append((pk, MORE_DATA))
         elif now_s - row.tried_s >= JUDGED_S and _has_worsened(row, live.get(pk, Record())):
             due.append((pk, ERROR_GROWN))
@@ -150,6 +151,11 @@ def _live_records(now_s: float) -> dict[int, Record]:
     if not 0 <= now_s - _judged[0] < 60:
         _judged = now_s, record.summed(Spell.objects.filter(time_s__gte=now_s - JUDGED_S), F("section_id"))
     return _judged[1]
+
+
+def _steps_to_wait(row: Forecaster) -> int:
+    steps = GROWTH * max(row.rows, FEWEST_READINGS)
+    return min(steps, RETRY_STEPS) if row.name == PERSISTENCE else steps
 
 
 def _has_worsened(row: Forecaster, live: Record) -> bool:

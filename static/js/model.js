@@ -57,7 +57,7 @@ function showRecord({ live, horizon_s }) {
   });
   const trace = (name, key, token) =>
     line(name, spans.map((span) => axisTime(span.time)), spans.map((span) => span[key] ?? null), token, { mode: "lines+markers", marker: { size: 4 } });
-  const range = [spans[0].time - live.every_s, spans.at(-1).time + live.every_s].map(axisTime);
+  const range = [Math.min(spans[0].time - live.every_s, spans.at(-1).time - 900), spans.at(-1).time + live.every_s].map(axisTime);
   draw(byId("record"), [trace("Forecast", "rmse_mm", "accent"), trace(SAME, "same_rmse_mm", "faint")], {
     xaxis: { type: "date", tickformat: "%H:%M", range },
     yaxis: { title: { text: "RMSE (mm)" }, rangemode: "tozero", hoverformat: ".1f" },
@@ -99,14 +99,17 @@ function showBand(trained) {
   });
 }
 
-function showComparison(comparison, model) {
+function showComparison({ trained, model }) {
+  const comparison = trained?.comparison;
   if (!has("backtest", comparison)) return;
+  const upset = `An upset that no model foresaw, ${number(100 * trained.upset_share, 1)}% of the time, is left out.`;
+  setText(byId("upset"), trained.upset_share ? upset : "");
   const serving = model === "persistence" ? "same" : "hybrid";
   const row = ([key, name]) =>
     el(
       "tr",
       {},
-      el("td", {}, key === serving ? el("strong", {}, name) : name),
+      el("td", { class: "nowrap" }, key === serving ? el("strong", {}, name) : name),
       ...["rmse", "mae", "seconds"].map((score) => el("td", { class: "number" }, number(comparison[key][score], 2))),
     );
   byId("comparison").replaceChildren(...Object.entries(NAMES).map(row));
@@ -116,7 +119,7 @@ function showFacts({ trained, horizon_s }) {
   const facts = { Horizon: `${horizon_s} s` };
   if (trained) {
     facts.Trained = minute(trained.at);
-    facts["On running of"] = duration(trained.rows * trained.step_s);
+    facts["Trained on"] = duration(trained.rows * trained.step_s);
     facts.Step = `${trained.step_s} s`;
   }
   if (trained?.blend) {
@@ -162,7 +165,7 @@ async function refresh() {
   showPattern(report.trained?.pattern);
   showLoad(report.trained?.load_curve);
   showBand(report.trained);
-  showComparison(report.trained?.comparison, report.model);
+  showComparison(report);
   showFacts(report);
   showTrainings(report.trainings);
 }

@@ -111,6 +111,14 @@ def test_an_unrecorded_shift_of_level_is_followed(shift, trained):
     assert np.mean(np.abs(errors) <= forecast.half_band) > 0.9
 
 
+def test_a_drift_that_begins_at_the_end_of_training_does_not_cost_the_model():
+    turns = np.arange(3000) / 248
+    values = 2 * np.sin(2 * np.pi * turns) + 0.3 * noise(3000) + np.clip(np.arange(3000) - 2370, 0, 45)
+    model = train(Series(values[:2400]), 30).model
+    assert (model.name, round(model.pattern.period)) == ("arima-lstm", 248)
+    assert judged(model, Series(values), np.arange(2500, 2970))[0] < 0.9
+
+
 def test_history_from_before_a_known_shift_still_teaches(shift):
     moved = shift._replace(deviation_mm=shift.deviation_mm - 11 * (np.arange(4000) >= 2700)).series()
     model = train(replace(moved, breaks=(2700,)).part(0, TRAINED_ROWS), 30).model

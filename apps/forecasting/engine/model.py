@@ -20,6 +20,7 @@ KNOTS = 9
 STEPS, PATCH, HIDDEN = 8, 4, 12  # an LSTM reads its STEPS × PATCH samples a patch at a time
 SEEN = STEPS * PATCH
 RECENT = 16  # samples that give the present level and the present noise
+LATEST = 4  # samples that show a shift of level
 
 
 class Weights(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from apps.common.engine.arrays import Bools, Floats
-from apps.forecasting.engine.model import HIDDEN, KNOTS, PATCH, RECENT, SEEN, STEPS, Weights
+from apps.forecasting.engine.model import HIDDEN, KNOTS, LATEST, PATCH, RECENT, SEEN, STEPS, Weights
 from apps.forecasting.engine.series import DRIVER_PAST, LAG, LEAD, WINDOW, Windows, filled
 
 FEWEST_SEEN = 8  # readings in the window below which the forecast is "same as now"
@@ -106,7 +106,8 @@ def read(weights: Weights, rest: Floats) -> Reading:
     low, mean, high = weights.level.T[:, :, None]
     level = rest[:, -RECENT:].mean(axis=1, keepdims=True)
     # A level that training never saw has shifted for good: do not forecast a return to the old one.
-    shift = level - np.clip(level, low, high)
+    latest = rest[:, -LATEST:].mean(axis=1, keepdims=True)
+    shift = latest - np.clip(latest, low, high)
     centre = mean + shift
     linear = np.vecmat((rest - centre).astype(np.float32), weights.arima[:, :-1]) + weights.arima[:, -1]
     errors = linear[:, :SEEN]
@@ -114,7 +115,7 @@ def read(weights: Weights, rest: Floats) -> Reading:
 
     sequences = np.empty((len(rest), 2, STEPS, PATCH + 1), np.float32)
     sequences[..., :PATCH] = np.clip(patches, -6, 6).reshape(-1, 2, STEPS, PATCH)
-    sequences[..., PATCH] = (2 * (level - centre) / np.maximum(high - low, 1e-30))[:, :, None]
+    sequences[..., PATCH] = np.clip(2 * (level - centre) / np.maximum(high - low, 1e-30), -2, 2)[:, :, None]
     return Reading(centre + linear[:, SEEN:], errors, level, shift, sequences)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Ints
-from apps.forecasting.engine.backtest import backtest, errors_of, rmse
+from apps.forecasting.engine.backtest import backtest, errors_of, rmse, upsets
 from apps.forecasting.engine.contest import Trained
 from apps.forecasting.engine.fitting import linear
 from apps.forecasting.engine.fitting.bands import half_band, still_band
@@ -28,6 +28,7 @@ class _Trial(NamedTuple):
     blend: float
     gain: float
     origins: Ints
+    upset_share: float
     same: Floats
     arima: Floats
     lstm: Floats
@@ -91,6 +92,7 @@ def train(
         "order": first.order,
         "blend": trial.blend,
         "gain": trial.gain,
+        "upset_share": trial.upset_share,
         "last_step_rmse": rmse(errors[:, -1]),
         "drivers": [name for name, kernel in zip(DRIVERS, model.weights.kernels[0], strict=True) if kernel.any()],
         "comparison": {name: _scores(getattr(trial, name), spent_s) for name, spent_s in seconds.items()},
@@ -104,12 +106,23 @@ def _try(model: Model, series: Series, origins: Ints, rows: int) -> _Trial:
     origins, members = origins[forecast.modelled], forecast.members[forecast.modelled]
     arima, in_series, parallel = (errors_of(members[:, member], series, origins) for member in range(3))
     same = errors_of(np.repeat(series.values[origins, None], model.horizon, axis=1), series, origins)
+    calm = ~upsets(arima, same)
+    origins, same, arima, in_series, parallel = (each[calm] for each in (origins, same, arima, in_series, parallel))
     # A short record holds few independent errors, and then Eq. 60 is mostly chance.
     evidence = [rows / model.horizon, ITS_WEIGHT]
     blend = float(np.average([share_of_first(parallel, in_series), USUAL_BLEND], weights=evidence))
     hybrid = blend * parallel + (1 - blend) * in_series
     gain = (1 + share_of_first(hybrid, same)) / 2
-    return _Trial(blend, gain, origins, same, arima, parallel, gain * hybrid + (1 - gain) * same)
+    return _Trial(
+        blend,
+        gain,
+        origins,
+        1 - calm.sum() / max(len(calm), 1),
+        same,
+        arima,
+        parallel,
+        gain * hybrid + (1 - gain) * same,
+    )
 
 
 def _scores(errors: Floats, seconds: float) -> dict[str, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from apps.common.engine.arrays import Floats
 from apps.forecasting.engine.backtest import rmse
 from apps.forecasting.engine.fitting import lstm
-from apps.forecasting.engine.model import RECENT, SEEN, Weights
+from apps.forecasting.engine.model import LATEST, SEEN, Weights
 from apps.forecasting.engine.predict import despike, read, unrest
 from apps.forecasting.engine.series import WINDOW, around, filled, thinned
 
@@ -30,7 +30,7 @@ class Rest:
         self.truth = around(self.values, self.origins, 1, horizon)
 
     def with_arima(self, weights: Weights, matrix: Floats) -> Weights:
-        levels = self.windows[:, -RECENT:].mean(axis=1)
+        levels = self.windows[:, -LATEST:].mean(axis=1)
         mean = float(np.nanmean(self.values))
         weights = weights._replace(
             level=np.array([[min(levels.min(), mean), mean, max(levels.max(), mean)]]),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Ints
-from apps.forecasting.engine.backtest import backtest, errors_of, rmse
+from apps.forecasting.engine.backtest import backtest, errors_of, rmse, upsets
 from apps.forecasting.engine.fitting.arima import Order, candidates
 from apps.forecasting.engine.fitting.explain import explain
 from apps.forecasting.engine.fitting.hybrid import Rest
@@ -27,8 +27,8 @@ class Linear(NamedTuple):
 def choose(series: Series, split: int, origins: Ints, horizon: int) -> Linear:
     """Fit on the rows before `split`, and keep a pattern only if it helps at these later origins."""
 
-    def error(linear: Linear) -> float:
-        return rmse(errors_of(backtest(linear.model, series, origins).members[:, 0], series, origins))
+    def errors(linear: Linear) -> Floats:
+        return errors_of(backtest(linear.model, series, origins).members[:, 0], series, origins)
 
     earlier = series.part(0, split)
     repeating = _fit(earlier, horizon, True)
@@ -39,14 +39,17 @@ def choose(series: Series, split: int, origins: Ints, horizon: int) -> Linear:
     # Any series seems to repeat if it is cut in two or three, so a period that only the data suggests must earn more.
     turns = earlier.travel[-1] / pattern.period
     needed = 0 if is_loop(pattern.period, series.loop_m) else PATTERN_GAIN + 1.5 / turns**2
-    return repeating if error(repeating) < (1 - needed) * error(plain) else plain
+    with_it, without = errors(repeating), errors(plain)
+    calm = ~upsets(with_it, without)
+    return repeating if rmse(with_it[calm]) < (1 - needed) * rmse(without[calm]) else plain
 
 
 def refit(linear: Linear, series: Series) -> Linear:
     """The same kind of model, on the whole series."""
     pattern = linear.model.pattern
     whole = replace(series, loop_m=pattern.period) if pattern else series
-    return _fit(whole, linear.model.horizon, pattern is not None, linear.order)
+    final = _fit(whole, linear.model.horizon, pattern is not None, linear.order)
+    return linear if pattern and not final.model.pattern else final
 
 
 def _fit(series: Series, horizon: int, with_pattern: bool, order: Order | None = None) -> Linear:

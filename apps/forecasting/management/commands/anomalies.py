@@ -7,9 +7,9 @@ import numpy as np
 
 from apps.common.commands import Command as BaseCommand
 from apps.common.engine.errors import InputError
-from apps.flow.files import add_table_options
 from apps.forecasting import files
 from apps.forecasting.engine.anomaly import FEWEST_ROWS, episodes
+from apps.telemetry.engine.table import add_reader_options
 
 MOST_COLUMNS = 200
 
@@ -21,7 +21,7 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path, help="a CSV file or a workbook")
         parser.add_argument("--columns", required=True, metavar="A,B", help='quote a name that holds a comma: A,"B, C"')
         parser.add_argument("--train-rows", required=True, type=int, metavar="N", help="the first N rows are normal")
-        add_table_options(parser)
+        add_reader_options(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         path, train_rows = options["file"], options["train_rows"]

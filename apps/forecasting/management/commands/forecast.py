@@ -8,7 +8,6 @@ import polars as pl
 from apps.common.commands import Command as BaseCommand
 from apps.common.engine.arrays import Ints
 from apps.common.engine.errors import InputError
-from apps.flow.files import add_table_options
 from apps.forecasting import files
 from apps.forecasting.engine.backtest import backtest_chunks, errors_of
 from apps.forecasting.engine.model import HYBRID, PERSISTENCE
@@ -16,6 +15,7 @@ from apps.forecasting.engine.predict import Forecast
 from apps.forecasting.engine.record import Record
 from apps.forecasting.engine.series import Series
 from apps.plant.engine.description import read_plant
+from apps.telemetry.engine.table import add_reader_options
 
 LONGEST_HORIZON = 1000
 FITTED_SHARE = 0.8
@@ -35,7 +35,7 @@ class Command(BaseCommand):
             action="store_true",
             help="fit on the first 80%% of the rows, and forecast from each later one",
         )
-        add_table_options(parser)
+        add_reader_options(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         path, name, horizon = options["file"], options["column"], options["horizon"]
