@@ -12,7 +12,7 @@ from apps.flow.engine.network import Network
 from apps.flow.engine.rows import bridged
 from apps.flow.engine.transport import Signals
 from apps.plant.engine.description import UNITS, Plant, Sensor, read_plant
-from apps.telemetry.engine.table import NameIndex, Table, add_reader_options, read_table, reader_choices
+from apps.telemetry.engine.table import NameIndex, Table, read_table, reader_choices
 
 NOISE_SHARE = 0.01  # of the rated value: how far below zero an idle sensor may read
 ABSURD_SHARE = 1000
@@ -69,6 +69,3 @@ def _series(table: Table, time_s: Floats, sensor: Sensor, rated: float, note: Ca
     if len(blank := np.flatnonzero(np.isnan(values))):
         note(f"{table.source}: line {table.lines[blank[0]]}: no {sensor.code}, so what depends on it is left blank")
     return values
-
-
-add_table_options = add_reader_options

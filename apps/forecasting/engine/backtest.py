@@ -4,15 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from apps.common.engine.arrays import Bools, Floats, Ints
+from apps.common.engine.arrays import Floats, Ints
 from apps.forecasting.engine.model import Model, Weights
 from apps.forecasting.engine.pattern import RELOCK, lock, lookup
 from apps.forecasting.engine.predict import Forecast, blind_spots, driver_effects, predict
 from apps.forecasting.engine.series import DRIVER_PAST, LAG, LEAD, WINDOW, Series, Windows, around, filled, hold
 
 CHUNK = 1024  # origins at a time, which bounds memory
-UPSET = 5  # times the median error
-MOST_UPSETS = 0.2  # of the origins; more are no exception
 
 
 def backtest(model: Model, series: Series, origins: Ints) -> Forecast:
@@ -67,18 +65,6 @@ def driven(weights: Weights, drivers: Floats) -> Floats:
 def errors_of(mean: Floats, series: Series, origins: Ints) -> Floats:
     """Truth less forecast; NaN where the truth is unknown."""
     return around(series.running, origins, 1, mean.shape[-1]) - mean
-
-
-def upsets(first: Floats, second: Floats) -> Bools:
-    """The few origins at which two forecasts both failed grossly.
-
-    Something happened there that neither could foresee, and its squares would drown all that tells the two apart.
-    """
-    sizes = np.sqrt(np.mean(np.nan_to_num([first, second]) ** 2, axis=2))
-    if not sizes.size:
-        return np.zeros(0, bool)
-    gross = (sizes > UPSET * np.median(sizes, axis=1, keepdims=True)).all(axis=0)
-    return gross if gross.mean() <= MOST_UPSETS else np.zeros_like(gross)
 
 
 def rmse(errors: Floats) -> float:

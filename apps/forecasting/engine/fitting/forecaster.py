@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apps.common.engine.arrays import Floats, Ints
-from apps.forecasting.engine.backtest import backtest, errors_of, rmse, upsets
+from apps.common.engine.arrays import Bools, Floats, Ints
+from apps.forecasting.engine.backtest import backtest, errors_of, rmse
 from apps.forecasting.engine.contest import Trained
 from apps.forecasting.engine.fitting import linear
 from apps.forecasting.engine.fitting.bands import half_band, still_band
@@ -19,6 +19,8 @@ from apps.forecasting.engine.series import DRIVERS, Series, thinned
 HELD_OUT_SHARE = 0.2
 MOST_ORIGINS = 500
 STAGES = 5
+UPSET = 5  # times the median error
+MOST_UPSETS = 0.2  # of the origins; more are no exception
 USUAL_BLEND, ITS_WEIGHT = 1 / 3, 8  # the blend before any evidence, worth this many horizons of it
 
 
@@ -106,7 +108,7 @@ def _try(model: Model, series: Series, origins: Ints, rows: int) -> _Trial:
     origins, members = origins[forecast.modelled], forecast.members[forecast.modelled]
     arima, in_series, parallel = (errors_of(members[:, member], series, origins) for member in range(3))
     same = errors_of(np.repeat(series.values[origins, None], model.horizon, axis=1), series, origins)
-    calm = ~upsets(arima, same)
+    calm = ~_upsets(arima, same)
     origins, same, arima, in_series, parallel = (each[calm] for each in (origins, same, arima, in_series, parallel))
     # A short record holds few independent errors, and then Eq. 60 is mostly chance.
     evidence = [rows / model.horizon, ITS_WEIGHT]
@@ -123,6 +125,18 @@ def _try(model: Model, series: Series, origins: Ints, rows: int) -> _Trial:
         parallel,
         gain * hybrid + (1 - gain) * same,
     )
+
+
+def _upsets(first: Floats, second: Floats) -> Bools:
+    """The few origins at which two forecasts both failed grossly.
+
+    Something happened there that neither could foresee, and its squares would drown all that tells the two apart.
+    """
+    sizes = np.sqrt(np.mean(np.nan_to_num([first, second]) ** 2, axis=2))
+    if not sizes.size:
+        return np.zeros(0, bool)
+    gross = (sizes > UPSET * np.median(sizes, axis=1, keepdims=True)).all(axis=0)
+    return gross if gross.mean() <= MOST_UPSETS else np.zeros_like(gross)
 
 
 def _scores(errors: Floats, seconds: float) -> dict[str, float]:

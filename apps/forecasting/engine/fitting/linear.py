@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Ints
-from apps.forecasting.engine.backtest import backtest, errors_of, rmse, upsets
+from apps.forecasting.engine.backtest import backtest, errors_of, rmse
 from apps.forecasting.engine.fitting.arima import Order, candidates
 from apps.forecasting.engine.fitting.explain import explain
 from apps.forecasting.engine.fitting.hybrid import Rest
@@ -27,8 +27,8 @@ class Linear(NamedTuple):
 def choose(series: Series, split: int, origins: Ints, horizon: int) -> Linear:
     """Fit on the rows before `split`, and keep a pattern only if it helps at these later origins."""
 
-    def errors(linear: Linear) -> Floats:
-        return errors_of(backtest(linear.model, series, origins).members[:, 0], series, origins)
+    def error(linear: Linear) -> float:
+        return _typical(errors_of(backtest(linear.model, series, origins).members[:, 0], series, origins))
 
     earlier = series.part(0, split)
     repeating = _fit(earlier, horizon, True)
@@ -39,9 +39,7 @@ def choose(series: Series, split: int, origins: Ints, horizon: int) -> Linear:
     # Any series seems to repeat if it is cut in two or three, so a period that only the data suggests must earn more.
     turns = earlier.travel[-1] / pattern.period
     needed = 0 if is_loop(pattern.period, series.loop_m) else PATTERN_GAIN + 1.5 / turns**2
-    with_it, without = errors(repeating), errors(plain)
-    calm = ~upsets(with_it, without)
-    return repeating if rmse(with_it[calm]) < (1 - needed) * rmse(without[calm]) else plain
+    return repeating if error(repeating) < (1 - needed) * error(plain) else plain
 
 
 def refit(linear: Linear, series: Series) -> Linear:
