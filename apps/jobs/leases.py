@@ -68,7 +68,7 @@ def hold(key: str) -> Iterator[Hold | None]:
         yield lease
     finally:
         lease._ended.set()
-        renewer.join()
+        renewer.join(RENEW_EVERY_S)  # it may be waiting on a database that does not answer
         with contextlib.suppress(Error):
             Lease.objects.filter(key=key, holder=lease.holder).delete()
 

@@ -131,3 +131,9 @@ def test_the_first_adjustment_may_date_from_before_the_plant_was_entered(test_be
     body = {"elevation_deg": 4, "set_at": "2024-05-01T06:00:00Z"}
     assert api_as("supervisor").post("/api/v1/sections/TB-curve/adjustments/", body).status_code == 201
     assert [setting.elevation_deg for setting in FrameSetting.objects.all()] == [3, 4]
+
+
+def test_a_reference_in_another_letter_case_finds_its_code():
+    typed = two_belts(("a", "b", 1))
+    typed["sensors"][0]["section"], typed["sensors"][1]["conveyor"] = "A-CURVE", "a"
+    assert Plant.model_validate(typed) == Plant.model_validate(two_belts(("A", "B", 1)))

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
 from apps.common.engine.documents import Document, read_document
 from apps.common.engine.errors import InputError
@@ -23,7 +23,7 @@ def _lower(value: Any) -> Any:
 
 
 Code = Annotated[str, Field(pattern=CODE_PATTERN, max_length=64)]
-Label = Annotated[str, Field(max_length=120, pattern=r"^[^\x00]*$")]
+Label = Annotated[str, Field(max_length=120, pattern=r"^[^\x00]*$"), BeforeValidator(lambda text: text or "")]
 Positive = Annotated[float, Field(gt=0, le=1e7)]
 Elevation = Annotated[float, Field(ge=-20, le=20)]
 Trough = Annotated[float, Field(ge=0, le=70)]
@@ -157,6 +157,19 @@ class Plant(Document):
     transfers: tuple[Transfer, ...] = ()
     sensors: tuple[Sensor, ...] = ()
 
+    @field_validator("transfers", "sensors")
+    @classmethod
+    def _match_case(cls, items: tuple[Document, ...], given: ValidationInfo) -> tuple[Document, ...]:
+        """A reference typed in another letter case means the one code that it matches."""
+        conveyors = given.data.get("conveyors", ())
+        belts = _by_folded_case(conveyor.code for conveyor in conveyors)
+        sections = _by_folded_case(section.code for conveyor in conveyors for section in conveyor.sections)
+        codes = {"source": belts, "target": belts, "conveyor": belts, "section": sections}
+        return tuple(
+            item.model_copy(update={k: codes[k].get(v.casefold(), v) for k, v in item if k in codes and v})
+            for item in items
+        )
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         _refuse_repeats("conveyor", (conveyor.code for conveyor in self.conveyors))
@@ -227,6 +240,13 @@ def flow_order(codes: Iterable[str], transfers: Iterable[Transfer]) -> list[str]
         if round(abs(total - 1), 9) > SHARE_TOLERANCE:
             raise InputError(f"the shares of the transfers from {code} add up to {total:g}, not 1")
     return order
+
+
+def _by_folded_case(codes: Iterable[str]) -> dict[str, str]:
+    spellings = defaultdict(list)
+    for code in codes:
+        spellings[code.casefold()].append(code)
+    return {folded: found[0] for folded, found in spellings.items() if len(found) == 1}
 
 
 def _refuse_repeats(noun: str, names: Iterable[str]) -> None:
