@@ -1,10 +1,11 @@
 import copy
 import csv
+import math
 
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from apps.common.engine.errors import InputError
@@ -154,6 +155,31 @@ def test_a_click_that_misses_the_edge_is_pointed_out(calibrated):
 def test_a_blank_reference_is_refused():
     with pytest.raises(InputError, match="no belt edge"):
         Meter(FixedCamera(**frames.camera_file()), np.full((540, 960), 80, np.uint8))
+
+
+POINTS = st.tuples(st.integers(0, 959), st.integers(0, 539))
+
+
+@settings(max_examples=20)
+@given(mark=POINTS, edge=POINTS, gap_mm=st.floats(1, 2000), width_mm=st.floats(50, 10_000), rows=st.integers(1, 540))
+def test_any_clicks_give_a_message_or_a_meter_that_reads_without_failing(mark, edge, gap_mm, width_mm, rows):
+    assume(math.dist(mark, edge) >= 8)
+    gauge = {"side": "left", "mark": mark, "edge": edge, "gap_mm": gap_mm, "centred_gap_mm": gap_mm}
+    rows = max(rows, mark[1] + 1, edge[1] + 1)
+    try:
+        meter = Meter(FixedCamera(belt_width_mm=width_mm, reference="a", gauges=[gauge]), grey(0)[:rows])
+    except InputError:
+        return
+    meter.doubts()
+    for time_s, pixels in enumerate([grey(0), grey(90), 128 + 40 * NOISE, 0 * NOISE]):
+        reading = meter.read(frame(pixels[:rows], time_s / 10))
+        assert math.isfinite(reading.deviation_mm) if reading.status == "ok" else reading.deviation_mm is None
+
+
+def test_a_belt_that_leaps_between_two_frames_is_found_at_once(meter):
+    path_mm = [0, 3, 6, 9, 70, 71, -45, -44, -20]
+    read = [meter.read(frame(grey(mm, tenth), tenth / 10)).deviation_mm for tenth, mm in enumerate(path_mm)]
+    assert read == pytest.approx(path_mm, abs=1)
 
 
 def errors(folder, source):

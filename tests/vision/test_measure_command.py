@@ -3,6 +3,7 @@ import io
 import json
 import zipfile
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -64,6 +65,35 @@ def test_a_bad_source_is_named_with_its_cause(camera, tmp_path, name, content, c
         (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
         measure(tmp_path / name, camera)
+
+
+def test_damage_in_a_video_spoils_frames_up_to_the_next_key_frame(camera, tmp_path):
+    video = belts.write_video(tmp_path / "belt.mp4", range(30))
+    with av.open(video) as container:
+        packets = [packet for packet in container.demux(video=0) if packet.size]
+    key = [index for index, packet in enumerate(packets) if packet.is_keyframe][1]
+    hit = packets[key - 3].pos + packets[key - 3].size // 4
+    content = bytearray(video.read_bytes())
+    content[hit : hit + 400] = b"\xff" * 400
+    video.write_bytes(content)
+    statuses = [row["status"] for row in measure(video, camera)[0]]
+    assert statuses == ["ok"] * (key - 3) + ["unreadable"] * 3 + ["ok"] * (30 - key)
+
+
+def test_a_video_that_is_cut_short_keeps_its_rows_and_says_so(camera, tmp_path):
+    whole, cut = belts.write_video(tmp_path / "belt.mp4", range(8), rate_hz=1), tmp_path / "cut.mp4"
+    with av.open(whole) as source, av.open(cut, "w", options={"movflags": "faststart"}) as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in filter(lambda packet: packet.size, source.demux(video=0)):
+            packet.stream = stream
+            copy.mux(packet)
+    with av.open(cut) as container:
+        end = [packet.pos for packet in container.demux(video=0)][3]
+    cut.write_bytes(cut.read_bytes()[:end])
+    out = io.StringIO()
+    with pytest.raises(InputError, match=r"cut.mp4: frame 3: the video is (cut short|damaged)"):
+        call_command("measure", cut, "--camera", camera, stdout=out)
+    assert out.getvalue().count(",ok") == 3
 
 
 def test_a_huge_picture_is_refused_from_its_header():

@@ -84,7 +84,7 @@ def test_a_slow_reader_skips_to_a_fresh_frame(rtsp):
         frames = (frame for _, frame in filter(None, stream))
         before = next(frames)
         time.sleep(2.5)
-        assert next(frames).time_s - before.time_s > 2
+        assert next(frames).time_s - before.time_s > 2.5 - streams.STALE_KEY_S - 0.1
 
 
 def test_a_camera_with_a_slow_clock_is_not_taken_for_a_backlog():
@@ -107,7 +107,7 @@ def test_a_pasted_login_is_taken_out_of_the_address(password):
 
 
 def test_a_password_in_the_query_becomes_a_placeholder():
-    link = split_login("http://cam/snap.cgi?user=admin&pwd=s%23cret&size=2")
-    assert (link.address, link.password) == ("http://cam/snap.cgi?user=admin&pwd={password}&size=2", "s#cret")
-    assert link.url() == "http://cam/snap.cgi?user=admin&pwd=s%23cret&size=2"
+    link = split_login("http://cam:81/snap?user=admin&pwd=s@cret&size=2")
+    assert (link.address, link.password) == ("http://cam:81/snap?user=admin&pwd={password}&size=2", "s@cret")
+    assert link.url() == "http://cam:81/snap?user=admin&pwd=s%40cret&size=2"
     assert "cret" not in repr(link)

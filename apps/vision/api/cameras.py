@@ -35,7 +35,7 @@ class PictureParser(parsers.BaseParser):
     media_type = "image/*"
 
     def parse(self, stream: IO[Any], *args: Any, **kwargs: Any) -> Any:
-        return {"content": stream.read(posted.MAX_BYTES + 1)}
+        return {"content": stream.read()}
 
 
 class CameraViewSet(viewsets.ReadOnlyModelViewSet[Camera]):
@@ -67,11 +67,12 @@ class CameraViewSet(viewsets.ReadOnlyModelViewSet[Camera]):
         camera, given = self.get_object(), parsed_query(serializers.PictureTimeSerializer, request)
         if posted.is_full(camera):
             raise exceptions.Throttled(5, f"{posted.MOST_WAITING} pictures are already waiting to be measured.")
+        posted.check_size(int(request.META.get("CONTENT_LENGTH") or 0))
         body: Any = request.data
         content = body.get("content")
         if not isinstance(content, bytes):
             given |= parsed_body(serializers.PostedPictureSerializer, request)
-            content = given["picture"].read(posted.MAX_BYTES + 1)
+            content = given["picture"].read()
         return Response({"time": posted.accept(camera, content, given.get("time")).time}, 202)
 
     @extend_schema(responses=page_of(Recordings))

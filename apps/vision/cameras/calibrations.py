@@ -48,17 +48,24 @@ def save_calibration(
     )
 
 
+def reference_of(calibration: Calibration) -> bytes:
+    try:
+        with calibration.reference.open() as file:
+            return file.read()
+    except OSError as error:
+        raise InputError(f"the reference frame of version {calibration.version} is missing: calibrate again") from error
+
+
 def restore(old: Calibration, *, by: str) -> Calibration:
-    with old.reference.open() as file:
-        return save_calibration(old.camera, old.document, file.read(), by=by, note=f"Back to version {old.version}")
+    return save_calibration(old.camera, old.document, reference_of(old), by=by, note=f"Back to version {old.version}")
 
 
 def export(calibration: Calibration) -> bytes:
     """A zip of the camera file and its reference frame, as `measure` reads them."""
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive, calibration.reference.open() as reference:
+    with zipfile.ZipFile(content, "w") as archive:
         archive.writestr("camera.json", parse_camera(calibration.document).model_dump_json(indent=2, exclude_none=True))
-        archive.writestr(REFERENCE, reference.read())
+        archive.writestr(REFERENCE, reference_of(calibration))
     return content.getvalue()
 
 

@@ -16,7 +16,7 @@ from apps.plant.current import current_plant
 from apps.telemetry.readings import newest
 from apps.telemetry.store import CLOCK_TOLERANCE_S, store_readings
 from apps.vision.cameras import faults
-from apps.vision.cameras.calibrations import parse_camera
+from apps.vision.cameras.calibrations import parse_camera, reference_of
 from apps.vision.cameras.glimpses import Glimpse
 from apps.vision.engine.gauge.meter import Meter
 from apps.vision.engine.gauge.overlay import annotate, to_jpeg
@@ -59,14 +59,12 @@ class _Tray:
 
 
 _tray = _Tray()
+# Measuring is a hundred short calls that each let go of the GIL. Threads that overlap would swap at every one.
+_measuring = threading.Lock()
 
 
 def load_meter(calibration: Calibration) -> Meter:
-    try:
-        with calibration.reference.open() as file:
-            reference = decode_picture(file.read(), "the reference frame")
-    except OSError as error:
-        raise InputError("its calibration's reference frame is missing: calibrate it again") from error
+    reference = decode_picture(reference_of(calibration), "the reference frame")
     return Meter(parse_camera(calibration.document), reference.grey)
 
 
@@ -100,7 +98,8 @@ class Feed:
             )
         else:
             timed = replace(frame, time_s=time_s) if isinstance(frame, Frame) and frame.time_s is None else frame
-            reading = self._meter.read(timed, stopped=self._stopped)
+            with _measuring:
+                reading = self._meter.read(timed, stopped=self._stopped)
         self._fault = (reading.status, reading.reason)
         # The picture goes first, so that it is there when the reading raises an alarm.
         if isinstance(frame, Frame) and self._picture_is_due(reading, time_s):

@@ -20,11 +20,14 @@ def is_full(camera: Camera) -> bool:
     return camera.waiting.count() >= MOST_WAITING
 
 
+def check_size(request_bytes: int) -> None:
+    if request_bytes > MAX_BYTES:
+        raise InputError(f"the picture is larger than {MAX_BYTES // 1_000_000} MB")
+
+
 def accept(camera: Camera, content: bytes, time: datetime | None) -> PostedPicture:
     if camera.is_watched:
         raise InputError(f"camera {camera} is measured from its stream, so it takes no posted pictures")
-    if len(content) > MAX_BYTES:
-        raise InputError(f"the picture is larger than {MAX_BYTES // 1_000_000} MB")
     if not content.startswith(_SIGNATURES):
         raise InputError("the picture is not a JPEG or a PNG")
     time = time or timezone.now()

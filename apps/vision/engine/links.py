@@ -9,8 +9,8 @@ from apps.common.engine.errors import InputError
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 PASSWORD = "{password}"
 
-# Greedy, since a pasted password may itself hold @, / or #.
-_LOGIN = re.compile(r"^(\w+://)([^:/@]*)(?::(.*))?@(?=[^@]*$)", re.DOTALL)
+# Greedy, since a pasted password may itself hold @, / or #. A port and a query are no password.
+_LOGIN = re.compile(r"^(\w+://)([^:/@]*)(?::(?!\d+/[^@]*=)(.*))?@(?=[^@]*$)", re.DOTALL)
 _SECRET = re.compile(r"(?i)((?:password|passwd|pwd|pass|pw|token|key|auth|secret)=)(?!\{password\})([^&]+)")
 
 

@@ -45,6 +45,9 @@ class Unreadable:
     name: str = ""
 
 
+_SMEARED = Unreadable("the picture is smeared: part of its data was lost")
+
+
 @dataclass(frozen=True)
 class Source:
     frames: Iterator[Frame | Unreadable]
@@ -134,7 +137,7 @@ def video_stream(container: av.container.InputContainer, name: str) -> av.VideoS
 
 def from_video(picture: av.VideoFrame, time_s: float | None = None) -> Frame | Unreadable:
     if picture.is_corrupt:
-        return Unreadable("the picture is smeared: part of its data was lost")
+        return _SMEARED
     if picture.format.name in _PLANAR_LUMA:
         plane = picture.planes[0]
         grey = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
@@ -166,24 +169,30 @@ def _in_runs(frames: Iterator[Frame | Unreadable]) -> Iterator[Frame | Unreadabl
 def _video_frames(
     container: av.container.InputContainer, stream: av.VideoStream, name: str
 ) -> Iterator[Frame | Unreadable]:
-    index, start_s = 0, None
+    index, start_s, reached_s, damaged = 0, None, 0.0, False
     try:
         for packet in container.demux(stream):
             try:
                 pictures = packet.decode()
             except av.FFmpegError:
-                index += 1
+                index, damaged = index + 1, True
                 yield Unreadable("the frame's data is damaged")
                 continue
             for picture in pictures:
                 assert isinstance(picture, av.VideoFrame)
                 start_s = picture.time if start_s is None else start_s
-                index += 1
-                yield from_video(picture, None if picture.time is None else picture.time - start_s)
+                time_s = None if picture.time is None or start_s is None else picture.time - start_s
+                index, reached_s = index + 1, time_s or reached_s
+                # Frames are built on earlier ones, so damage lasts until the next key frame.
+                damaged = picture.is_corrupt or (damaged and not picture.key_frame)
+                yield _SMEARED if damaged else from_video(picture, time_s)
     except av.FFmpegError as error:
         raise InputError(f"{name}: frame {index}: the video is damaged from here on") from error
     if not index:
         raise InputError(f"{name}: holds no frames")
+    promised_s = float((stream.duration or 0) * (stream.time_base or 0)) if "mp4" in container.format.name else 0.0
+    if reached_s + 1 + 2 * promised_s / max(stream.frames, 1) < promised_s and index < stream.frames:
+        raise InputError(f"{name}: frame {index}: the video is cut short, at {reached_s:.0f} s of {promised_s:.0f} s")
 
 
 def _pictures(files: Sequence[P], read: Callable[[P], bytes], name: str) -> Source:

@@ -18,8 +18,8 @@ from apps.vision.engine.links import Link, check_address
 from apps.vision.engine.sources import Frame, Unreadable
 
 TIMEOUT_S = 6.0
-STALE_S = 0.4  # an older frame is decoded, since the next depends on it, but not measured
-BEHIND_S = 1.5  # past this, nothing is decoded until a fresh key frame
+STALE_S = 0.9  # past this a frame is dropped, and with it the rest up to the next key frame
+STARVED_S, STALE_KEY_S = 4.0, 1.8  # an overloaded worker settles for an older key frame, rather than go blind
 
 Clock = Callable[[], float]
 # A frame's age in seconds, and the frame; or None where one was passed over, so that the caller keeps control.
@@ -94,15 +94,16 @@ def _decode(container: av.container.InputContainer, rate_hz: float, clock: Clock
         now_s = clock()
         stamp = packet.dts if packet.dts is not None else packet.pts
         age_s = 0.0 if stamp is None else lag.seconds(stamp * float(stream.time_base or 0), now_s, now_s - asked_s)
-        skipping = age_s > BEHIND_S or (skipping and not packet.is_keyframe)
+        limit_s = STALE_KEY_S if packet.is_keyframe and now_s - pictured_s > STARVED_S else STALE_S
+        skipping = age_s > limit_s or (skipping and not packet.is_keyframe)
         try:
             pictures = [] if skipping else packet.decode()
         except av.InvalidDataError:
             pictures, skipping = [], True
         newest = pictures[-1] if pictures else None
-        if isinstance(newest, av.VideoFrame) and age_s < STALE_S and now_s - age_s >= due_s:
+        skipping |= any(picture.is_corrupt for picture in pictures)  # the damage lasts until the next key frame
+        if isinstance(newest, av.VideoFrame) and now_s - age_s >= due_s:
             due_s, pictured_s = max(due_s + 1 / rate_hz, now_s - age_s - 0.5 / rate_hz), now_s
-            skipping = newest.is_corrupt  # the damage lasts until the next key frame
             yield age_s, sources.from_video(newest, now_s - age_s)
         elif now_s - max(pictured_s, due_s) > 3 * TIMEOUT_S:
             raise InputError("the stream gives no picture that can be decoded in time")

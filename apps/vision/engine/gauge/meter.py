@@ -38,6 +38,8 @@ class Meter:
     def __init__(self, camera: FixedCamera, reference: Pixels) -> None:
         self.camera, self.shape = camera, reference.shape
         height, width = reference.shape
+        if min(height, width) < 64 or max(height, width) > 20_000:
+            raise InputError(f"the reference frame is {width}×{height} pixels, and each side must be from 64 to 20,000")
         for gauge in camera.gauges:
             if any(x >= width or y >= height for x, y in (gauge.mark, gauge.edge)):
                 raise InputError(f"the {gauge.side} gauge lies outside the reference frame of {width}×{height} pixels")
