@@ -70,11 +70,15 @@ def accuracy(name, cases):
 
 
 def real_photographs():
-    print("\n| Real photographs, none from a robot | Pictures | With a detection | Detections |\n|---|---|---|---|")
-    for folder in ("side-views", "along-views", "steelworks", "plant-mosaic", "lab-rig"):
-        files = sorted((DATA / "real" / folder).rglob("*.jpg"))
-        counts = [len(shipped().detector.detect(read_picture(file).colour())) for file in files]
-        print(f"| {folder} | {len(files)} | {np.count_nonzero(counts)} | {sum(counts)} |")
+    """None is a robot's view, so any reading from one is false."""
+    reader = RobotReader(shared_run(RUNS[0])[0].camera)
+    print("\n| Real photographs | Pictures | Detections | False readings |\n|---|---|---|---|")
+    for folder in ("side-views", "along-views", "lab-rig", "steelworks"):
+        files = [file for file in (DATA / "real" / folder).rglob("*") if file.suffix in (".jpg", ".png")]
+        pictures = [read_picture(file).colour() for file in files]
+        detections = sum(len(shipped().detector.detect(picture)) for picture in pictures)
+        readings = sum(reader.measure(cv2.resize(picture, (1280, 960))).status == "ok" for picture in pictures)
+        print(f"| {folder} | {len(files)} | {detections} | {readings} |")
 
 
 def main():
@@ -88,10 +92,12 @@ def main():
         accuracy(name, shared_run(name))
     accuracy(f"{sites} drawn sites", drawn_sites(sites))
     if runs:
-        print("\n| Run | Idler | Labelled | Precision | Recall |\n|---|---|---|---|---|")
+        print("\n| Run | Idler | Labelled | Precision | Recall | Recall at IoU 0.3 |\n|---|---|---|---|---|---|")
         for name in runs:
-            for s in score(shipped().detector, (file.load() for file in find_labelled(DATA / "rendered" / name))):
-                print(f"| {name} | {s.side.name.lower()} | {s.labelled} | {s.precision:.3f} | {s.recall:.3f} |")
+            samples = [file.load() for file in find_labelled(DATA / "rendered" / name)]
+            for s, loose in zip(*(score(shipped().detector, samples, iou) for iou in (0.5, 0.3)), strict=True):
+                shares = " | ".join(f"{share:.3f}" for share in (s.precision, s.recall, loose.recall))
+                print(f"| {name} | {s.side.name.lower()} | {s.labelled} | {shares} |")
         real_photographs()
 
 

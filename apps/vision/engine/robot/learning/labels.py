@@ -112,7 +112,7 @@ def cut_tiles(sample: Labelled, count: int, rng: np.random.Generator) -> Iterato
         yield Labelled(pixels[top : top + TILE_PX, left : left + TILE_PX].copy(), boxes)
 
 
-def score(detector: Detector, samples: Iterable[Labelled]) -> list[Score]:
+def score(detector: Detector, samples: Iterable[Labelled], min_iou: float = MATCH_IOU) -> list[Score]:
     labelled, detected, matched = Counter[int](), Counter[int](), Counter[int]()
     for sample in samples:
         labelled.update(sample.boxes[:, 0].astype(int).tolist())
@@ -123,7 +123,7 @@ def score(detector: Detector, samples: Iterable[Labelled]) -> list[Score]:
                 continue
             detected[detection.side] += 1
             fits = fits * free * (sample.boxes[:, 0] == detection.side)
-            if fits.max(initial=0) >= MATCH_IOU:
+            if fits.max(initial=0) >= min_iou:
                 matched[detection.side] += 1
                 free[fits.argmax()] = False
     return [Score(side, labelled[side], detected[side], matched[side]) for side in Side]
