@@ -70,9 +70,9 @@ def accuracy(name, cases):
 
 
 def real_photographs():
-    """None is a robot's view, so any reading from one is false."""
+    """None is from a robot. They are read with another camera's file, to see what passes the checks."""
     reader = RobotReader(shared_run(RUNS[0])[0].camera)
-    print("\n| Real photographs | Pictures | Detections | False readings |\n|---|---|---|---|")
+    print("\n| Real photographs | Pictures | Detections | Readings |\n|---|---|---|---|")
     for folder in ("side-views", "along-views", "lab-rig", "steelworks"):
         files = [file for file in (DATA / "real" / folder).rglob("*") if file.suffix in (".jpg", ".png")]
         pictures = [read_picture(file).colour() for file in files]
