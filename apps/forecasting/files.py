@@ -52,7 +52,9 @@ def plant_series(
         note(f"{untimed}. Rows are taken to be {step_s:g} s apart, the sensor's period")
 
     network = Network.of(plant).upstream([conveyor.code])
-    speeds, feeds, absent = {}, {}, []
+    speeds: dict[str, Floats] = {}
+    feeds: dict[str, Floats] = {}
+    absent = []
     for code, belt in network.conveyors.items():
         speeds[code] = np.full(len(table), belt.speed_mps)
         for kind, signals in (("speed", speeds), ("feed", feeds)):

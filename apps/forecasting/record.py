@@ -79,7 +79,7 @@ def history(section_id: int, start_s: float, every_s: int) -> dict[int, Record]:
 
 
 def summed(rows: QuerySet[Any], key: Expression | F) -> dict[int, Record]:
-    totals = rows.values(key=key).order_by("key").values_list("key").annotate(*map(Sum, SUMS))
+    totals = rows.values(key=key).order_by("key").values_list("key").annotate(*(Sum(name) for name in SUMS))
     return {row[0]: Record(*row[1:]) for row in totals}
 
 

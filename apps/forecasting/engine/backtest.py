@@ -31,7 +31,7 @@ def windows_at(model: Model, series: Series, origins: Ints, now: Floats) -> Wind
     if series.load_ahead:
         ahead[:, 0] = series.load_ahead(origins, model.horizon + LEAD)
 
-    pattern = np.zeros((len(origins), WINDOW + model.horizon))
+    pattern: Floats = np.zeros((len(origins), WINDOW + model.horizon))
     if model.pattern:
         ends, rows = np.unique(origins - origins % RELOCK + 1, return_inverse=True)
         spans = [slice(max(0, end - model.pattern.memory), end) for end in ends]

@@ -33,7 +33,7 @@ def trace(table: Floats, turns: Floats) -> Floats:
 def fold(turns: Floats, amounts: Floats) -> Floats:
     """Sum amounts by their place on the belt: the transpose of `trace`."""
     left, right, share = _neighbours(turns)
-    return np.bincount(left, amounts * (1 - share), BINS) + np.bincount(right, amounts * share, BINS)
+    return np.add(np.bincount(left, amounts * (1 - share), BINS), np.bincount(right, amounts * share, BINS))
 
 
 def lock(pattern: Pattern, values: Floats, travel: Floats) -> Floats:

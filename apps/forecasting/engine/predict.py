@@ -70,7 +70,7 @@ def predict(weights: Weights, windows: Windows) -> Forecast:
 
 def blind_spots(weights: Weights, drivers: Floats) -> Bools:
     """Where a driver that the model uses is unknown."""
-    return (np.isnan(drivers) & weights.kernels.any(axis=2, keepdims=True)).any(axis=1)
+    return np.logical_or.reduce(np.isnan(drivers) & weights.kernels.any(axis=2, keepdims=True), axis=1)
 
 
 def knot_places(driver_range: Floats, drivers: Floats) -> Floats:

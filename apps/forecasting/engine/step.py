@@ -51,7 +51,7 @@ def windows_of(trackers: Sequence[Tracker], samples: Sequence[Samples]) -> tuple
         rows, each = list(periods), np.arange(len(periods))
         locked_at, tables = zip(*(trackers[row].lock(samples[row], slots[row]) for row in rows), strict=True)
         pace = pace_of(speed[rows], rated[rows])
-        travel = np.cumsum(pace, axis=1) - pace / 2
+        travel: Floats = np.cumsum(pace, axis=1) - pace / 2
         travel -= travel[each, np.subtract(locked_at, np.take(slots, rows)) - 1, None]
         travel = with_travel_ahead(travel[:, -WINDOW:], pace[:, -1], horizon)
         pattern[rows] = lookup(np.array(tables), each, travel / np.array(list(periods.values()))[:, None])

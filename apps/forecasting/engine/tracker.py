@@ -77,7 +77,7 @@ class Tracker:
         drivers = np.concatenate([kept, (load, belt.speed_mps[rows] * step_s)], axis=1)
         self.drivers, self.last_slot = drivers[:, -max(self.driver_memory, DRIVER_PAST) :], slot
         if self.uses_load:
-            ahead_s = np.arange(step_s, (self.model.horizon + LEAD + 1) * step_s, step_s)
+            ahead_s = np.arange(step_s, (self.model.horizon + LEAD + 1) * step_s, step_s, dtype=float)
             self.load_ahead = plausible_load(
                 self.conveyor, arrivals.ahead_kg_m(code, position_m, rows[-1:], ahead_s)[0]
             )

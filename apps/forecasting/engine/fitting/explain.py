@@ -41,7 +41,9 @@ def explain(series: Series, weights: Weights, *, with_pattern: bool) -> Explanat
         return Explanation(weights, None, values, moves)
     pace = float(np.median(series.pace[1:][usable]))
     travel = series.travel - series.travel[len(series) // 2]
-    period, table, repeating = None, np.zeros(BINS), np.zeros(len(series))
+    period = None
+    table: Floats = np.zeros(BINS)
+    repeating: Floats = np.zeros(len(series))
 
     rest = values + moves
     for turn in range(ROUNDS):

@@ -52,7 +52,7 @@ class Response:
         shapes = BENDS if self._bends else self._rises[None]
         rises = _ridge(noise.whiten(shapes @ ramps), news) @ shapes * noise.rms
         left = news - noise.whiten(rises @ ramps) / noise.rms
-        if noise.count * np.log(max(news @ news, 1e-300) / max(left @ left, 1e-300)) > LEAST_EVIDENCE:
+        if noise.count * np.log((news @ news + 1e-30) / (left @ left + 1e-30)) > LEAST_EVIDENCE:
             self._rises, self.kernel, self.effect = rises, kernel, rises @ ramps
         else:
             self.kernel, self.effect = np.zeros_like(kernel), np.zeros_like(self.effect)

@@ -133,7 +133,7 @@ def refine_period(target: Floats, travel: Floats, period: float, noise: Noise, t
     """One Gauss–Newton step. Travel is counted from the middle, so that the table stays in place."""
     turns = travel / period
     slope = noise.whiten(trace((np.roll(table, -1) - np.roll(table, 1)) * BINS / 2, turns) * turns)
-    stretch = slope @ noise.whiten(target - trace(table, turns)) / max(slope @ slope, 1e-300)
+    stretch = slope @ noise.whiten(target - trace(table, turns)) / max(float(slope @ slope), 1e-300)
     most = 0.05 / np.ptp(turns)
     return period / (1 + float(np.clip(stretch, -most, most)))
 
