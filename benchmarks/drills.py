@@ -1,6 +1,6 @@
 """Fault drills on the real stack, under load, watched through a real browser. Exits 1 if any check fails.
 
-In each drill a new section leaves its correctable range just as the fault strikes, and a job is running on each job worker.
+In each drill a section leaves its correctable range just as the fault strikes, and both job workers are busy.
 """
 
 import argparse
@@ -28,6 +28,8 @@ OUTAGE_S = 18
 # Not a whole number, so that readings after a step back cannot pass for repeats of earlier ones.
 STEP_S = 3600.25
 AT_ONCE = 5
+# After a gap in its readings a section is forecast as "same as now", and says so, until its model has enough again.
+MODELS_S = 180
 
 
 @contextlib.asynccontextmanager
@@ -109,7 +111,6 @@ async def unwell(rig, page, jobs):
     breaching, sections = len(rig.signals.breaching), rig.signals.sections
     try:
         faults = (await rig.get(f"{rig.site.url}/healthz"))["faults"]
-        statuses = (await rig.get("status/"))["results"]
         states = [(await rig.get(f"jobs/{job}/"))["state"] for job in jobs]
     except httpx.HTTPError:
         return ["the site does not answer"]
@@ -118,8 +119,7 @@ async def unwell(rig, page, jobs):
         f"faults {list(faults)}": not faults,
         "a banner": not await page.locator("#banner").is_visible(),
         f"{tiles} warning and normal tiles": tiles == [breaching, sections - breaching],
-        "a section without its model": all(status["model"] != "persistence" for status in statuses),
-        "an unfinished job": set(states) <= {"done"},
+        f"jobs {states}": set(states) <= {"done"},
         "a missing alarm": len(audit.deviation_alarms(rig)) >= breaching,
         "a waiting delivery": not audit.deliveries(rig)[1],
     }
@@ -127,14 +127,15 @@ async def unwell(rig, page, jobs):
 
 
 async def recover(rig, page, jobs=()):
-    started_s, faults = time.monotonic(), []
+    """What is still wrong once all is well, or once there is no point in waiting."""
+    faults = []
 
     async def is_well():
         faults[:] = await unwell(rig, page, jobs)
         return not faults
 
     await until(is_well, 3 * ALLOWED_S)
-    return time.monotonic() - started_s, faults
+    return faults
 
 
 async def start_jobs(rig):
@@ -151,7 +152,11 @@ async def drill(name, rig, page):
             await asyncio.sleep(1)
             if await page.locator("#banner").is_visible():
                 said = await page.locator("#banner").inner_text()
-    took_s, faults = await recover(rig, page, jobs)
+        returned_s = time.monotonic()
+    faults = await recover(rig, page, jobs)
+    took_s = time.monotonic() - returned_s
+    modelled = await until(rig.all_modelled, MODELS_S)
+    models_s = time.monotonic() - returned_s
 
     sent, lost, doubled = audit.readings(rig)
     events, undelivered, redelivered = audit.deliveries(rig)
@@ -161,6 +166,7 @@ async def drill(name, rig, page):
     checks = {
         "the page said nothing": said or name in HARMLESS,
         "too slow": took_s <= ALLOWED_S,
+        "models": modelled,
         "readings": not (lost or doubled),
         f"alarms {sorted(set(alarms) ^ set(wanted))}": sorted(alarms) == sorted(wanted),
         "deliveries": not (undelivered or redelivered),
@@ -170,6 +176,7 @@ async def drill(name, rig, page):
         "Drill": name,
         "The page said": said or "-",
         "All well after": f"{took_s:.0f} s",
+        "Models in use after": f"{models_s:.0f} s",
         "Readings so far / lost / doubled": f"{sent:,} / {lost} / {doubled}",
         "Alarms due / found": f"{len(wanted)} / {len(alarms)}",
         "Events / undelivered / doubled": f"{events} / {undelivered} / {redelivered}",

@@ -44,6 +44,9 @@ class Rig:
         statuses = (await self.get("status/"))["results"]
         return sum(status["state"] != "unknown" and status["model"] != "persistence" for status in statuses)
 
+    async def all_modelled(self):
+        return await self.modelled() == self.signals.sections
+
     @contextlib.asynccontextmanager
     async def page(self, path):
         """A real Chromium, signed in."""
@@ -82,11 +85,7 @@ async def loaded_site(sections, *, senders=10, camera=False, before_start=None):
             ) as api:
                 rig = Rig(site, api, Senders(api, signals, senders), neighbour, sign_in(site))
                 async with running(rig.senders.run(seeded["end_s"])):
-
-                    async def all_modelled():
-                        return await rig.modelled() == sections
-
-                    await until(all_modelled, 120, every_s=2)
+                    await until(rig.all_modelled, 120, every_s=2)
                     note(f"{await rig.modelled()} of {sections} sections are forecast by a trained model")
                     try:
                         yield rig
