@@ -41,7 +41,8 @@ def may_mount():
 
 
 def give_small_store(site):
-    script = f'mount -t tmpfs -o size={STORE_MB}m tmpfs "$0" && exec "$@"'
+    # The working directory keeps the files that the mount hides within reach, to be copied into it.
+    script = f'(cd "$0" && mount -t tmpfs -o size={STORE_MB}m tmpfs "$0" && cp -a . "$0") && exec "$@"'
     site.command = ["unshare", "--mount", "sh", "-c", script, site.data_dir / "media", *site.command]
 
 
