@@ -96,7 +96,7 @@ def _valkey(programs: Path, data: DataDir, addresses: Addresses) -> Child:
     # Nothing is saved to disk: PostgreSQL holds the truth, and Valkey only carries wake-ups and pushes.
     config = data.path / "valkey.conf"
     write_private(config, f'bind 127.0.0.1\nport {addresses.valkey_port}\nrequirepass {addresses.password}\nsave ""\n')
-    command = [programs / "valkey-server", config, "--loglevel", "nothing"]
+    command: list[str | Path] = [programs / "valkey-server", config, "--loglevel", "nothing"]
     return Child("valkey", command, options={"cwd": data.path})
 
 
@@ -107,7 +107,12 @@ def _postgres(programs: Path, data: DataDir, addresses: Addresses) -> Child:
     if not (folder / "cluster").exists():
         _create_cluster(programs, folder, seen_as, addresses.password, options)
     settings = {**POSTGRES_SETTINGS, "port": addresses.postgres_port}
-    command = [programs / "postgres", "-D", seen_as / "cluster", *(f"--{k}={v}" for k, v in settings.items())]
+    command: list[str | Path] = [
+        programs / "postgres",
+        "-D",
+        seen_as / "cluster",
+        *(f"--{k}={v}" for k, v in settings.items()),
+    ]
     return Child(
         "postgres",
         command,
@@ -154,7 +159,7 @@ def _create_cluster(programs: Path, folder: Path, seen_as: Path, password: str, 
     shutil.rmtree(folder / "draft", ignore_errors=True)
     write_private(folder / "password", password)
     os.chown(folder / "password", folder.stat().st_uid, -1)
-    command = [
+    command: list[str | Path] = [
         *(programs / "initdb", "--pgdata", seen_as / "draft", "--pwfile", seen_as / "password"),
         *("--username=beltsite", "--auth=scram-sha-256", "--encoding=UTF8"),
         *("--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"),
