@@ -1,7 +1,9 @@
 """Mixins for admin pages."""
 
+from functools import cache
 from typing import Any
 
+from django.contrib.admin.widgets import AutocompleteSelect
 from django.http import HttpRequest
 from django.shortcuts import redirect
 
@@ -29,3 +31,29 @@ class SingleRowAdmin(_FixedRows):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         row = self.model.objects.get_or_create(pk=1)[0]
         return redirect(f"admin:{row._meta.app_label}_{row._meta.model_name}_change", row.pk)
+
+
+class _LabelledAutocomplete(AutocompleteSelect):
+    def __init__(self, field: Any, site: Any) -> None:
+        super().__init__(field, site)
+        # Copies of the widget, one for each row, share this.
+        self.labels = cache(lambda: {str(row.pk): str(row) for row in field.related_model.objects.all()})
+
+    def optgroups(self, name: str, value: Any, attr: Any = None) -> Any:
+        chosen = [key for key in value if key in self.labels()]
+        return [(None, [self.create_option(name, key, self.labels()[key], True, 0) for key in chosen], 0)]
+
+
+class AutocompleteRows:
+    """For an inline with `autocomplete_fields`, each of whose rows would otherwise look up its own label."""
+
+    admin_site: Any
+    autocomplete_fields: Any
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).select_related()  # type: ignore[misc]
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name in self.autocomplete_fields:
+            kwargs["widget"] = _LabelledAutocomplete(db_field, self.admin_site)
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)  # type: ignore[misc]

@@ -56,7 +56,7 @@ def routine(name: str, *, every_s: float, queue: str = "upkeep", alone: bool = T
                     if held:
                         function()
             except (OperationalError, InterfaceError) as error:
-                logger.warning("%s is put off: %s", name, str(error).splitlines()[0])
+                logger.warning("%s is put off", name, exc_info=error)
 
         ROUTINES[name] = Routine(name, queue, every_s)
         return shared_task(name=name, queue=queue)(run)

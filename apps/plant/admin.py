@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from simple_history.admin import SimpleHistoryAdmin
 
-from apps.common.admin import ReadOnlyAdmin, SingleRowAdmin
+from apps.common.admin import AutocompleteRows, ReadOnlyAdmin, SingleRowAdmin
 from apps.plant import forms
 from apps.plant.current import current_plant
 from apps.plant.engine.levels import levels
@@ -38,7 +38,7 @@ class ConveyorSensorInline(admin.TabularInline[Sensor, Conveyor]):
         return super().formfield_for_choice_field(db_field, request, **kwargs)
 
 
-class TransferInline(admin.TabularInline[Transfer, Conveyor]):
+class TransferInline(AutocompleteRows, admin.TabularInline[Transfer, Conveyor]):
     model = Transfer
     fk_name = "source"
     formset = forms.TransferFormSet

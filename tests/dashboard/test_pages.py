@@ -11,7 +11,8 @@ from apps.alarms import lifecycle
 from apps.common.engine.findings import Finding
 from apps.common.times import at
 from apps.jobs import running
-from apps.plant.models import Site
+from apps.plant.models import Sensor, Site
+from apps.telemetry.models.connections import Connection, Tag
 from apps.telemetry.store import store_readings
 from tests import plants
 
@@ -78,3 +79,16 @@ def test_a_replay_shows_what_other_limits_would_have_raised_and_alarms_nobody(te
     found = {name: [(e["level"], e["peak_mm"]) for e in result[name]["episodes"]] for name in ("present", "proposed")}
     assert found == {"present": [(1, -55), (2, -70)], "proposed": [(1, -70)]}
     assert (result["readings"], client.get("/api/v1/alarms/").json()["results"]) == (7200, [])
+
+
+def test_a_connections_tag_table_makes_no_query_per_row(client_as):
+    grow_to(4)
+    client, plc = client_as("admin"), Connection.objects.create(name="PLC", protocol="modbus", host="plc", port=502)
+    counts = []
+    for sensors in (Sensor.objects.all()[:2], [], Sensor.objects.all()[2:]):
+        Tag.objects.bulk_create(Tag(connection=plc, sensor=sensor, address="1") for sensor in sensors)
+        with CaptureQueriesContext(connection) as made:
+            page = client.get(f"/admin/telemetry/connection/{plc.pk}/change/").text
+        counts.append(len(made))
+    assert "selected>P3-speed</option>" in page
+    assert counts[2] == counts[1]

@@ -10,6 +10,7 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from simple_history.admin import SimpleHistoryAdmin
 
+from apps.common.admin import AutocompleteRows
 from apps.common.remote_admin import SaveAndTestAdmin, health_label, local_time
 from apps.common.times import at
 from apps.jobs.models import Job
@@ -21,7 +22,7 @@ from apps.telemetry.plc import forms, health, trial, watching
 MAX_TAGS = 1000
 
 
-class TagInline(admin.TabularInline[Tag, Connection]):
+class TagInline(AutocompleteRows, admin.TabularInline[Tag, Connection]):
     model = Tag
     autocomplete_fields = ["sensor"]
     verbose_name_plural = "tags (reading = raw value × scale + offset, in the sensor's unit)"
