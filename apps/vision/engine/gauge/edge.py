@@ -26,6 +26,7 @@ _FINE, _FINE_ROWS = 27, 128  # the close look: half its width, and its height
 _LIKENESS = 0.25
 _FIXED = 0.7  # taken off a line that the reference shows in the same place outside the belt
 _SAME_LOOK = 0.75  # the correlation under which the edge no longer looks as it did in the reference
+_LOCAL = 4.0  # a stretch counts half at this squared distance from the gauge, where other things lie behind the edge
 
 Shift = tuple[float, float]
 
@@ -134,7 +135,7 @@ class EdgeFinder:
             at = row.index(max(row[1:8]), 1)
             before, peak, after = row[at - 1 : at + 2]
             if peak > 0 and before <= peak >= after:
-                points.append((v, at - 4 + summit(before, peak, after), peak**1.25))
+                points.append((v, at - 4 + summit(before, peak, after), peak**1.25 / (_LOCAL + v * v)))
         offset, lean = _line_through(points, -near.slope * self.group_px / self.fine_du)
         u, slope = near.u + (middle - _FINE + offset) * self.fine_du, near.slope + lean * self.fine_du / self.group_px
         return Edge(u, slope, likeness.item(middle), abs(profile.item(middle)))

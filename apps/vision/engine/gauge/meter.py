@@ -56,7 +56,7 @@ class Meter:
             if watch.finder.home_score < 0.35:
                 raise InputError(f"the reference frame shows no belt edge at the {watch.gauge.side} gauge's edge point")
         self.width_mm = fmean(px * gauge.gap_mm / gauge.length_px for gauge, px in pairs)
-        self.pins = Pins(reference)
+        self.pins: Pins | None = Pins(reference)
         self.unshifted = [(0.0, 0.0)] * len(self.watches)
         self.tracker = Tracker([watch.finder for watch in self.watches])
         self.stillness = Stillness()
@@ -91,7 +91,7 @@ class Meter:
             return Reading(None, Status.RESIZED, reason)
         frozen = self.stillness.is_frozen(grey, frame.time_s) and not stopped
         tracking = self.tracker.is_on(frame.time_s) and not frozen
-        pinned = self.pins.hold(grey)
+        pinned = self.pins is not None and self.pins.hold(grey)
         followed = self.tracker.follow(grey, self.unshifted) if tracking and pinned else None
         shifts = self.unshifted
         if followed is None:
@@ -144,7 +144,9 @@ class Meter:
         if best.match < _MATCH:
             same_light = not all(0.7 < fix.detail < 1.4 for fix in fixes)
         shifts = [(fix if fix.match > max(_MATCH, 0.3 * best.match) else best).shift_px for fix in fixes]
-        if pinned and max(math.hypot(*shift) for shift in shifts) < 8:
+        if pinned and all(fix.match > 2 * _MATCH and math.hypot(*fix.shift_px) > 1.5 for fix in fixes):
+            self.pins = None  # they hold while the scene moves, so they are on a border or a caption
+        elif pinned and max(math.hypot(*shift) for shift in shifts) < 8:
             shifts = self.unshifted
         return shifts, [same_light and fix.match < _MATCH for fix in fixes]
 

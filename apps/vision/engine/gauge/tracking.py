@@ -7,7 +7,7 @@ from apps.vision.engine.gauge.edge import Candidate, Edge, EdgeFinder, Shift
 
 SEARCH_EVERY_S = 0.5  # so that an edge that was mistaken for another line does not stay so
 _ALIKE = 0.8
-_STRAY = 8  # columns of the close look
+_STRAY = 5  # columns of the close look
 
 
 class Tracker:
@@ -32,7 +32,7 @@ class Tracker:
         for finder, shift, last, step_u in zip(self.finders, shifts, self.edges, self.steps_u, strict=True):
             edge = finder.refine(grey, shift, Candidate(last.u + step_u, last.slope, 0.0))
             near = abs(edge.u - last.u - step_u) < _STRAY * finder.fine_du
-            if not (near and edge.likeness > _ALIKE and 0.8 * last.strength < edge.strength < 1.25 * last.strength):
+            if not (near and edge.likeness > _ALIKE and 0.85 * last.strength < edge.strength < 1.18 * last.strength):
                 return None
             found.append(edge)
         self._move_to(found)
