@@ -45,7 +45,7 @@ _LEANING = (_LEANING + np.arange(_GROUPS)[:, None, None] * _COLUMNS).reshape(_GR
 _PEAK_SPACING, _FRAYING = np.ones((1, 9), np.uint8), np.ones((1, 7), np.uint8)
 _LOOK_SPAN = np.ones(2 * _LOOK + 1, np.float32)
 _FINE_COLUMNS = np.arange(-_FINE, _FINE + 1)
-_NEARBY, _BESIDE = (np.exp(-0.5 * (_FINE_COLUMNS / spread) ** 2).astype(np.float32) for spread in (9.0, 5.5))
+_NEARBY, _BESIDE = (np.exp(-0.5 * (_FINE_COLUMNS / spread) ** 2).astype(np.float32) for spread in (10.0, 5.5))
 _FINE_TAPER = np.sqrt(np.hanning(2 * _FINE_LOOK + 3)[1:-1]).astype(np.float32)
 
 
@@ -121,6 +121,13 @@ class EdgeFinder:
         ]
 
     def refine(self, grey: Pixels, shift_px: Shift, near: Candidate) -> Edge:
+        edge = self._refine(grey, shift_px, near)
+        if edge.likeness < _SAME_LOOK and near.slope:  # a curved shadow can make a straight edge seem to lean
+            upright = self._refine(grey, shift_px, near._replace(slope=0.0))
+            return upright if upright.likeness >= _SAME_LOOK else edge
+        return edge
+
+    def _refine(self, grey: Pixels, shift_px: Shift, near: Candidate) -> Edge:
         rise = self._close_look(grey, shift_px, near.u, near.slope)
         profile = _GROUP_MEAN @ soften(rise)
         energy = np.correlate(profile * profile, _FINE_TAPER**2, "same")
@@ -129,6 +136,9 @@ class EdgeFinder:
         if likeness[middle] < _SAME_LOOK:  # the light has changed, and the edge's look with it
             middle = int((np.abs(profile) * _BESIDE).argmax())
             polarity = math.copysign(1, profile[middle])
+        if middle > _FINE + 6:  # a like line further out may be a stringer's, if there is one here too
+            here = _FINE - 2 + int((polarity * profile[_FINE - 2 : _FINE + 3]).argmax())
+            middle = here if polarity * profile[here] > 0.4 * abs(profile[middle]) else middle
         middle = min(max(middle, 4), 2 * _FINE - 4)
         points = []
         for v, row in zip(_MIDDLES.tolist(), (polarity * rise[:, middle - 4 : middle + 5]).tolist(), strict=True):

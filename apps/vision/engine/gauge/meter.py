@@ -108,6 +108,8 @@ class Meter:
         strengths = [edge.strength * edge.likeness if edge else 0.0 for edge in edges]
         readings_mm = [sight.deviation_mm for sight in sights]
         deviation_mm = self.widths.combine(readings_mm, strengths.index(max(strengths)), frame.time_s)
+        if self.widths.time_s != frame.time_s:  # the gauges were not both believed, so search afresh
+            self.tracker.restart([], None)
         if deviation_mm is None:
             return Reading(None, Status.DISAGREE, REASONS[Status.DISAGREE], sights)
         return Reading(deviation_mm, Status.OK, sights=sights)

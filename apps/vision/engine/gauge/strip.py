@@ -75,10 +75,15 @@ def find_axes(reference: Pixels, gauge: Gauge, half_length_px: float, reach_px: 
         return float((rise(axes, (-1.5 * reach_px, reach_px / 100, 280), 2 * half_length_px).mean(axis=0) ** 4).sum())
 
     angle = max(heading + np.radians(np.arange(20, 160.1, 0.75)), key=straightness)
-    axes = turned(max(angle + np.radians(np.arange(-0.8, 0.81, 0.05)), key=straightness), heading)
-    for spacing, steps in ((0.0125, 20), (0.003, 4)):
+    angle = max(angle + np.radians(np.arange(-0.8, 0.81, 0.1)), key=straightness)
+    axes = turned(angle, heading)
+    for spacing, steps, turn_deg in ((0.0125, 20, 0.25), (0.003, 5, 0.08)):
         changes = sorted(np.arange(-steps, steps + 1) * spacing / half_length_px, key=abs)
         axes = max((replace(axes, convergence=axes.convergence + float(k)) for k in changes), key=sharpness)
+        # Where the edge runs close by a stringer, one line alone can be drawn from the one to the other.
+        turns = {at: turned(at, heading).along for at in angle + np.radians(np.arange(-6, 7) * turn_deg)}
+        angle = max(turns, key=lambda at: sharpness(replace(axes, along=turns[at])) * straightness(at))
+        axes = replace(axes, along=turns[angle])
     return axes
 
 
