@@ -133,10 +133,9 @@ def _start_measuring(run: Inspection) -> None:
         key=f"inspection:{run.pk}",
         by=run.started_by,
     )
-    earlier = run.job_id
     _update(run, job=job)
     # A long drive is measured in hundreds of helpings, and only the last is of interest.
-    Job.objects.filter(pk__in=[earlier]).exclude(pk=job.pk).delete()
+    Job.objects.filter(key=job.key, pk__lt=job.pk).delete()
 
 
 def _settings(robot: Robot) -> dict[str, Any]:
