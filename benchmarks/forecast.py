@@ -1,7 +1,7 @@
 """Forecast error from rolling origins in each series' last fifth, with everything fitted on the first four fifths.
 
 The peer is the better of persistence and statsforecast's AutoARIMA. Errors are RMSE at step 30, as a share of the
-peer's; "steps 1–30" pools all the steps.
+peer's; "steps 1–30" pools all the steps. "Without the LSTMs" is the explained part and ARIMA, blended with nothing.
 """
 
 import numpy as np

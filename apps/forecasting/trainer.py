@@ -68,7 +68,7 @@ def train_section(progress: Progress, section_id: int, reason: str) -> dict[str,
         row.expected_rmse_mm = None if math.isnan(expected_mm) else expected_mm
     row.stored, row.token, row.name = to_bytes(model, detector), uuid.uuid4(), model.name
     row.step_s, row.basis, row.tried_s, row.tried_until_s = step_s, basis, time.time(), until_s
-    row.rows = np.count_nonzero(~np.isnan(series.running[max(series.breaks, default=0) :]))
+    row.rows = int(np.sum(~np.isnan(series.running[max(series.breaks, default=0) :])))
     progress(1, "Saving")
     row.save()
     return {"message": message, "reason": reason, "model": model.name}

@@ -10,8 +10,8 @@ const NAMES = { same: SAME, arima: "ARIMA", lstm: "LSTM", hybrid: "ARIMA–LSTM"
 
 const standing = byId("standing");
 const url = `/api/v1/sections/${encodeURIComponent(standing.dataset.code)}/model/`;
-const [leftSide, rightSide] = sides(standing.dataset.turns);
-const sideways = { title: { text: `mm (+ ${rightSide}, − ${leftSide})` }, hoverformat: ".1f" };
+const [, rightSide] = sides(standing.dataset.turns);
+const sideways = { title: { text: `mm, + is ${rightSide}` }, hoverformat: ".1f" };
 const minute = (iso) => dateTime(epoch(iso)).slice(0, 16);
 const line = (name, x, y, token, more = {}) => ({ name, x, y, mode: "lines", line: { color: colour(token), width: 2 }, ...more });
 let following = null;
@@ -125,8 +125,8 @@ function showFacts({ trained, horizon_s }) {
   if (trained?.blend) {
     facts.Uses = [...trained.inputs, ...(trained.pattern ? ["belt pattern"] : [])].join(", ") || "its own past only";
     facts["ARIMA (p, d, q)"] = trained.arima_order.join(", ");
-    facts["Weight of ARIMA with its LSTM"] = number(trained.blend.arima_in_series, 2);
-    facts["Weight of the parallel LSTM"] = number(trained.blend.parallel_lstm, 2);
+    facts["Blend: series model"] = number(trained.blend.arima_in_series, 2);
+    facts["Blend: parallel LSTM"] = number(trained.blend.parallel_lstm, 2);
   }
   byId("facts").replaceChildren(...Object.entries(facts).flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
 }

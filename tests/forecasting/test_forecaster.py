@@ -116,7 +116,9 @@ def test_a_drift_that_begins_at_the_end_of_training_does_not_cost_the_model():
     values = 2 * np.sin(2 * np.pi * turns) + 0.3 * noise(3000) + np.clip(np.arange(3000) - 2370, 0, 45)
     model = train(Series(values[:2400]), 30).model
     assert (model.name, round(model.pattern.period)) == ("arima-lstm", 248)
-    assert judged(model, Series(values), np.arange(2500, 2970))[0] < 0.9
+    share, covered = judged(model, Series(values), np.arange(2500, 2970))
+    assert share < 0.9
+    assert covered > 0.85
 
 
 def test_history_from_before_a_known_shift_still_teaches(shift):

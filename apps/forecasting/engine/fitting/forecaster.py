@@ -109,22 +109,14 @@ def _try(model: Model, series: Series, origins: Ints, rows: int) -> _Trial:
     arima, in_series, parallel = (errors_of(members[:, member], series, origins) for member in range(3))
     same = errors_of(np.repeat(series.values[origins, None], model.horizon, axis=1), series, origins)
     calm = ~_upsets(arima, same)
-    origins, same, arima, in_series, parallel = (each[calm] for each in (origins, same, arima, in_series, parallel))
+    same, arima, in_series, parallel = (each[calm] for each in (same, arima, in_series, parallel))
     # A short record holds few independent errors, and then Eq. 60 is mostly chance.
     evidence = [rows / model.horizon, ITS_WEIGHT]
     blend = float(np.average([share_of_first(parallel, in_series), USUAL_BLEND], weights=evidence))
     hybrid = blend * parallel + (1 - blend) * in_series
     gain = (1 + share_of_first(hybrid, same)) / 2
-    return _Trial(
-        blend,
-        gain,
-        origins,
-        1 - calm.sum() / max(len(calm), 1),
-        same,
-        arima,
-        parallel,
-        gain * hybrid + (1 - gain) * same,
-    )
+    upset_share = float(np.sum(~calm)) / max(len(calm), 1)
+    return _Trial(blend, gain, origins[calm], upset_share, same, arima, parallel, gain * hybrid + (1 - gain) * same)
 
 
 def _upsets(first: Floats, second: Floats) -> Bools:

@@ -31,6 +31,9 @@ class Rest:
 
     def with_arima(self, weights: Weights, matrix: Floats) -> Weights:
         levels = self.windows[:, -LATEST:].mean(axis=1)
+        # A level that was seen only in one brief upset is not a usual one.
+        low, high = np.quantile(levels, [0.05, 0.95])
+        levels = np.clip(levels, 2 * low - high, 2 * high - low)
         mean = float(np.nanmean(self.values))
         weights = weights._replace(
             level=np.array([[min(levels.min(), mean), mean, max(levels.max(), mean)]]),
