@@ -18,9 +18,10 @@ def store_posted(rows: Any) -> Stored:
         raise InputError(f"Send at most {MAX_ROWS:,} readings at once.")
     sensor_ids = current_plant().sensor_ids
     indices, ids, times, values, refused = [], [], [], [], {}
+    known_times: dict[str, float] = {}  # a gateway gives all its sensors the same time
     for index, row in enumerate(rows):
         try:
-            sensor_id, time_s, value = _parse(row, sensor_ids)
+            sensor_id, time_s, value = _parse(row, sensor_ids, known_times)
         except InputError as error:
             refused[index] = str(error)
         else:
@@ -33,21 +34,27 @@ def store_posted(rows: Any) -> Stored:
     return Stored(stored.added, stored.repeated, dict(sorted(refused.items())))
 
 
-def _parse(row: Any, sensor_ids: dict[str, int]) -> tuple[int, float, float]:
+def _parse(row: Any, sensor_ids: dict[str, int], known_times: dict[str, float]) -> tuple[int, float, float]:
     try:
         code, text, value = row["sensor"], row["time"], row["value"]
     except (KeyError, TypeError):
         raise InputError("a row needs a sensor, a time and a value") from None
     if not isinstance(code, str) or code not in sensor_ids:
         raise InputError(f"there is no sensor {code!r:.80}")
+    if not isinstance(text, str) or (time_s := known_times.get(text)) is None:
+        time_s = known_times[text] = _parse_time(text)
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (ValueError, TypeError, OverflowError):
+        number = math.nan
+    return sensor_ids[code], time_s, number
+
+
+def _parse_time(text: Any) -> float:
     try:
         moment = datetime.fromisoformat(text.upper())
     except (ValueError, AttributeError):
         raise InputError(f"the time {text!r:.80} is not ISO 8601, such as 2030-01-31T06:00:00Z") from None
     if moment.tzinfo is None:
         raise InputError(f"the time {text!r:.80} needs an offset, such as Z or +02:00")
-    try:
-        number = math.nan if isinstance(value, bool) else float(value)
-    except (ValueError, TypeError, OverflowError):
-        number = math.nan
-    return sensor_ids[code], moment.timestamp(), number
+    return moment.timestamp()
