@@ -53,6 +53,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "axes",
+    "drf_spectacular",
     "drf_spectacular_sidecar",
     "simple_history",
 ]

@@ -18,7 +18,7 @@ from tests import plants
 
 PAGES = [
     *("/", "/wall/", "/snapshot/", "/conveyors/P0/", "/alarms/", "/flow/", "/inspections/", "/explorer/"),
-    *("/reports/", "/replay/", "/imports/", "/password/"),
+    *("/reports/", "/replay/", "/imports/", "/password/", "/cameras/", "/api/v1/"),
     *(f"/sections/P0-curve/{part}" for part in ("", "surroundings/", "causes/", "what-if/", "adjustments/", "model/")),
     *(f"/api/v1/{name}/" for name in ("plant", "conveyors", "sections", "sensors", "status", "alarms", "jobs")),
 ]
