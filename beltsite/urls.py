@@ -16,7 +16,11 @@ urlpatterns = [
     path("", include("apps.accounts.urls")),
     path("admin/login/", RedirectView.as_view(pattern_name="login", query_string=True)),
     path("admin/", admin.site.urls),
-    path("api/v1/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-reference"),
+    path(
+        "api/v1/",
+        SpectacularSwaggerSplitView.as_view(url_name="schema", template_name="dashboard/api_reference.html"),
+        name="api-reference",
+    ),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     *(path("api/v1/", include(f"apps.{app}.api")) for app in API_APPS),
     path("", include("apps.dashboard.urls")),

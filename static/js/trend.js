@@ -48,7 +48,7 @@ export class Trend {
     const bounds = status.bounds_mm;
     const values = [...this.series.minimum, ...this.series.maximum, ...(forecast?.mm ?? [])];
     const range = [Math.min(bounds[0], ...values), Math.max(bounds[3], ...values)].map((mm) => mm * 1.14);
-    const traces = [...envelope(this.series, { name: "Measured", unit: "mm" }), ...this.marks(), ...this.ahead(forecast)];
+    const traces = [...envelope(this.series, { name: "Measured", unit: "mm" }), ...this.marks(bounds), ...this.ahead(forecast)];
     draw(this.node, traces, {
       uirevision: this.span,
       showlegend: true,
@@ -59,11 +59,13 @@ export class Trend {
     });
   }
 
-  marks() {
+  /** Unusual readings are notes. Beyond a warning level the alarm says more. */
+  marks(bounds) {
     const { time_s: times, mean } = this.series;
     const seconds = new Set([...this.unusual].map(Math.floor));
-    const rows = [...times.keys()].filter((row) => seconds.has(Math.floor(times[row])));
-    const marker = { symbol: "circle-open", size: 7, color: colour("muted") };
+    const inside = (row) => mean[row] >= bounds[1] && mean[row] <= bounds[2];
+    const rows = [...times.keys()].filter((row) => inside(row) && seconds.has(Math.floor(times[row])));
+    const marker = { symbol: "circle-open", size: 6, color: colour("muted") };
     const x = rows.map((row) => axisTime(times[row]));
     return rows.length ? [{ name: "Unusual", mode: "markers", hoverinfo: "skip", marker, x, y: rows.map((row) => mean[row]) }] : [];
   }
