@@ -48,12 +48,12 @@ class AutocompleteRows:
     """For an inline with `autocomplete_fields`, each of whose rows would otherwise look up its own label."""
 
     admin_site: Any
-    autocomplete_fields: Any
+    get_autocomplete_fields: Any
 
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).select_related()  # type: ignore[misc]
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if db_field.name in self.autocomplete_fields:
+        if db_field.name in self.get_autocomplete_fields(request):
             kwargs["widget"] = _LabelledAutocomplete(db_field, self.admin_site)
         return super().formfield_for_foreignkey(db_field, request, **kwargs)  # type: ignore[misc]
