@@ -14,6 +14,13 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Files that wait on a real site go first, so that the quick ones run meanwhile and no slow one is left to last."""
+    slow = {item.path for item in items if {"site", "page"} & set(item.fixturenames) or "launcher" in item.path.parts}
+    items.sort(key=lambda item: (item.path.name != "test_story.py", item.path not in slow))
+
+
 @pytest.fixture(scope="session")
 def servers():
     """A real PostgreSQL and Valkey."""

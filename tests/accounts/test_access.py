@@ -1,5 +1,6 @@
 import re
 from io import StringIO
+from uuid import UUID
 
 import pytest
 from django.core.management import call_command
@@ -18,8 +19,8 @@ OPEN = {"/login/", "/healthz"}
 def every_path(patterns=None, prefix="/"):
     """An address for each route of the site, with its parameters filled in."""
     for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        route = re.sub(r"\(\?P<\w+>[^)]*\)|<(int|path):\w+>", "1", str(pattern.pattern)).strip("^$")
-        route = re.sub(r"<uuid:\w+>", "00000000-0000-0000-0000-000000000000", route)
+        route = re.sub(r"<uuid:\w+>|\(\?P<frame>[^)]*\)", str(UUID(int=0)), str(pattern.pattern))
+        route = re.sub(r"\(\?P<\w+>[^)]*\)|<(int|path):\w+>", "1", route).strip("^$")
         route = prefix + re.sub(r"<[\w:]+>", "TB-curve", route)
         yield from every_path(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
 

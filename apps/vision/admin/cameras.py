@@ -46,8 +46,8 @@ class CameraForm(forms.ModelForm[Camera]):
 
 class CalibrationInline(ReadOnlyAdmin, admin.TabularInline[Calibration, Camera]):
     model = Calibration
-    fields = ["saved_at", "saved_by", "note", "camera_file"]
-    readonly_fields = ["camera_file"]
+    fields = ("saved_at", "saved_by", "note", "camera_file")
+    readonly_fields = fields
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Calibration]:
         return super().get_queryset(request).select_related("camera")
