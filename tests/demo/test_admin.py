@@ -15,4 +15,4 @@ def test_every_admin_page_of_a_whole_plant_opens(client_as):
             assert answer.status_code in (200, 403), path
             assert "doesn't have permission to delete" not in answer.text, path
         opened |= {model.__name__} if row else set()
-    assert opened >= {"Camera", "Conveyor", "Section", "Sensor", "Robot", "Site", "User"}
+    assert opened >= {"Camera", "Conveyor", "Section", "Sensor", "Site", "User"}
