@@ -1,5 +1,7 @@
 """The web process: pages and the API on a pool of threads, WebSockets through Channels."""
 
+import gc
+from importlib import import_module
 from typing import Any, cast
 
 from a2wsgi import WSGIMiddleware
@@ -15,3 +17,8 @@ from channels.routing import ProtocolTypeRouter  # noqa: E402
 from apps.dashboard.sockets import sockets  # noqa: E402
 
 application = ProtocolTypeRouter({"http": _http, "websocket": sockets})
+
+# A large batch of readings would otherwise set off collections that walk every loaded module again and again.
+import_module("beltsite.urls")
+gc.freeze()
+gc.set_threshold(20_000)
