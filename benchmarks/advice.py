@@ -9,7 +9,7 @@ from apps.plant.engine import mechanics
 from apps.plant.engine.advice import advise
 from apps.plant.engine.levels import levels
 from apps.plant.engine.whatif import Extreme
-from benchmarks.belts import curved_conveyor
+from benchmarks.rig.belts import curved_conveyor
 
 SPELLS_A_DAY = 72  # of 20 minutes at one load
 

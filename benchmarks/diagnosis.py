@@ -9,7 +9,7 @@ from apps.monitoring.engine.diagnosis import diagnose
 from apps.plant.engine.advice import advise
 from apps.plant.engine.levels import levels
 from apps.plant.engine.whatif import Extreme
-from benchmarks.faults import FAULTS, simulate
+from benchmarks.rig.faults import FAULTS, simulate
 
 
 def would_advise_angle(case):

@@ -10,7 +10,7 @@ from sklearn.linear_model import RidgeCV
 from apps.forecasting.engine.backtest import backtest, errors_of, rmse
 from apps.forecasting.engine.fitting.forecaster import train
 from apps.forecasting.engine.series import WINDOW, Series, around, filled
-from benchmarks.forecast_series import HORIZON, auto_arima, leoben, rolling_origins, simulated_curve, unrelated
+from benchmarks.rig.forecast_series import HORIZON, auto_arima, leoben, rolling_origins, simulated_curve, unrelated
 
 LEOBEN_HZ = 300
 

@@ -20,7 +20,7 @@ from apps.vision.engine.gauge.meter import Meter
 from apps.vision.engine.sources import open_source, read_picture
 from apps.vision.engine.video import video_writer
 from benchmarks import DATA
-from benchmarks.gauge_baseline import CannyHough
+from benchmarks.rig.gauge_baseline import CannyHough
 
 CLIPS = ("overhead-day", "along-night", "dust-and-shake", "one-idler-close")
 METHODS = ("Beltsite", "Canny and Hough")

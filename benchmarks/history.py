@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import django
 import numpy as np
 
-from benchmarks.stored_site import processor_s, stored_site
+from benchmarks.rig.stored_site import processor_s, stored_site
 
 DAY_S = 86_400
 SPANS_S = {"An hour": 3600, "A day": DAY_S, "A week": 7 * DAY_S, "A month": 30 * DAY_S, "A year": 365 * DAY_S}

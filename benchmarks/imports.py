@@ -8,7 +8,7 @@ import time
 import numpy as np
 import polars as pl
 
-from benchmarks.stored_site import processor_s, stored_site
+from benchmarks.rig.stored_site import processor_s, stored_site
 
 DAY_S = 86_400
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from benchmarks.stored_site import processor_s, stored_site
+from benchmarks.rig.stored_site import processor_s, stored_site
 
 BATCH = 5_000
 BATCHES = 30

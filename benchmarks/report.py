@@ -10,7 +10,7 @@ import time
 
 import httpx
 
-from benchmarks.stored_site import processor_s, stored_site
+from benchmarks.rig.stored_site import processor_s, stored_site
 from tests.running_site import eventually
 
 SECTIONS = 100
@@ -33,7 +33,7 @@ def main(step_s):
     start_s = int((time.time() - first_monday_s) // (7 * 86_400) - 1) * 7 * 86_400 + first_monday_s
     url = f"/reports/?span=week&day={time.strftime('%Y-%m-%d', time.gmtime(start_s))}"
     with stored_site(SECTIONS) as (site, _, _):
-        site.run("shell", "-c", f"from benchmarks.busy_week import fill; fill({start_s}, {step_s})")
+        site.run("shell", "-c", f"from benchmarks.rig.busy_week import fill; fill({start_s}, {step_s})")
         client, began = signed_in(site), time.monotonic()
         eventually(lambda: 'id="counting"' not in client.get(url).raise_for_status().text, 3600, every_s=3)
         print(f"Counting the imported week, once: {time.monotonic() - began:.0f} s.\n")

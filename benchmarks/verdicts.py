@@ -7,8 +7,8 @@ import numpy as np
 from apps.monitoring.engine.trace import Trace
 from apps.monitoring.engine.verdict import Outcome, judge, pooled_gain
 from apps.plant.engine import mechanics
-from benchmarks.belts import curved_conveyor
-from benchmarks.faults import load_share, wander
+from benchmarks.rig.belts import curved_conveyor
+from benchmarks.rig.faults import load_share, wander
 
 
 def adjustment(seed, turn_deg, *, moves=True):

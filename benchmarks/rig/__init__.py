@@ -1,1 +1,1 @@
-"""What the benchmarks of a running site share: a simulated plant, its senders, browsers and a webhook receiver."""
+"""What the benchmarks share: simulated plants and faults, baselines, senders, browsers and a webhook receiver."""

@@ -11,7 +11,7 @@ from apps.common.times import at
 from apps.monitoring import envelope
 from apps.plant.engine.drawing import draw
 from apps.plant.models import Site
-from benchmarks.belts import curved_conveyor
+from benchmarks.rig.belts import curved_conveyor
 from tests import plants
 from tests.monitoring.histories import adjust, ago, store
 

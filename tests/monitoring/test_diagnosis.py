@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from apps.monitoring.engine.causes import Cause
 from apps.monitoring.engine.diagnosis import diagnose
 from apps.monitoring.engine.trace import History
-from benchmarks.belts import curved_conveyor
 from benchmarks.diagnosis import trial
+from benchmarks.rig.belts import curved_conveyor
 from tests.monitoring.traces import NO_HISTORY, REVOLUTION_S, loaded, splice, trace
 
 pytestmark = pytest.mark.filterwarnings("error")

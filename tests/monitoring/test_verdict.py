@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from apps.monitoring.engine.verdict import Outcome, judge, pooled_gain
-from benchmarks.belts import curved_conveyor
+from benchmarks.rig.belts import curved_conveyor
 from tests.monitoring.traces import loaded, splice, trace
 
 pytestmark = pytest.mark.filterwarnings("error")

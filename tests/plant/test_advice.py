@@ -7,7 +7,7 @@ from apps.plant.engine.description import Frame, read_plant
 from apps.plant.engine.levels import Levels, levels
 from apps.plant.engine.whatif import Extreme, what_ifs
 from benchmarks.advice import follow_advice
-from benchmarks.belts import curved_conveyor
+from benchmarks.rig.belts import curved_conveyor
 from tests.shared_data import DATA, needs_data
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from apps.plant.engine import cross_section, mechanics
 from apps.plant.engine.description import Frame
-from benchmarks.belts import curved_conveyor
+from benchmarks.rig.belts import curved_conveyor
 
 FULL_KG_M = 3000 / 3.6 / 5
 

@@ -15,7 +15,7 @@ from apps.monitoring.engine.trace import History, Trace
 from apps.plant.engine import mechanics
 from apps.plant.engine.description import Conveyor, Frame, Section
 from apps.plant.engine.levels import levels
-from benchmarks.belts import curved_conveyor
+from benchmarks.rig.belts import curved_conveyor
 
 FAULTS = (Cause.SPLICE, Cause.STEADY, Cause.LOADING, Cause.LOAD_SWING, Cause.TRANSIENT, Cause.BUILD_UP, Cause.STEP)
 HOUR_S, DAY_S = 3600, 86_400
