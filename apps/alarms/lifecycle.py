@@ -129,7 +129,6 @@ def _follow(
     book: journal.Journal, alarm: Alarm, finding: Finding, stored: StoredPlant, in_force: list[Silence]
 ) -> bool:
     """Bring an open episode up to date. Says whether only its words changed, which the caller then saves."""
-    worse = finding.severity == Severity.CRITICAL != alarm.worst_severity
     new_advice = finding.advice != alarm.journalled_advice and abs(book.now - alarm.journalled_at) >= NEW_ADVICE_EVERY
     if alarm.active and finding.severity == alarm.severity and not new_advice:
         differs = (finding.message, finding.advice) != (alarm.message, alarm.advice)
@@ -139,16 +138,25 @@ def _follow(
         alarm.updated_at = book.now
         return True
     type = Event.Type.CHANGED if alarm.active else Event.Type.RESUMED
+    worse, was_silenced = _is_worse(alarm, finding, book.now), alarm.silence_id is not None
+    if (alarm.severity, finding.severity) == (Severity.CRITICAL, Severity.WARNING):
+        alarm.eased_at = book.now
     _take_words(alarm, finding, stored)
     alarm.active, alarm.cleared_at = True, None
     alarm.journalled_advice, alarm.journalled_at = finding.advice, book.now
+    alarm.worst_severity = Severity.CRITICAL if worse else alarm.worst_severity
     alarm.silence = silences.covering(alarm, in_force)
-    if worse:
-        # Whoever acknowledged the warning has not seen this.
-        alarm.worst_severity, alarm.announced_at, alarm.escalated_at = finding.severity, book.now, None
-        alarm.acknowledged_at, alarm.acknowledged_by = None, ""
-    book.record(alarm, type, notify=worse)
+    if news := worse or (was_silenced and alarm.silence is None):
+        alarm.ask_again(book.now)
+    book.record(alarm, type, notify=news)
     return False
+
+
+def _is_worse(alarm: Alarm, finding: Finding, now: datetime) -> bool:
+    """Critical for the first time, or again after so long that it is a new breach."""
+    if (alarm.severity, finding.severity) != (Severity.WARNING, Severity.CRITICAL):
+        return False
+    return alarm.eased_at is None or abs(now - alarm.eased_at) > timedelta(seconds=EPISODE_GAP_S)
 
 
 def _take_words(alarm: Alarm, finding: Finding, stored: StoredPlant) -> None:

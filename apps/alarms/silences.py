@@ -22,10 +22,16 @@ def covering(alarm: Alarm, candidates: list[Silence]) -> Silence | None:
     return next((silence for silence in candidates if _covers(silence, alarm)), None)
 
 
+def out_of_service(now: datetime) -> set[tuple[str, str]]:
+    """The type and code of each thing that is."""
+    rows = Silence.objects.filter(until__gt=now, mode=Silence.Mode.OUT_OF_SERVICE)
+    return set(rows.values_list("subject_type", "subject"))
+
+
 def shelve(alarm: Alarm, minutes: float, reason: str, *, by: str) -> Silence:
     now = timezone.now()
     shelf = Silence(mode=Silence.Mode.SHELVED, kind=alarm.kind, subject_type=alarm.subject_type, subject=alarm.subject)
-    shelf.up_to, shelf.until = alarm.worst_severity, now + timedelta(minutes=minutes)
+    shelf.up_to, shelf.until = alarm.severity, now + timedelta(minutes=minutes)
     return _start(shelf, reason, by, now)
 
 
@@ -71,9 +77,7 @@ def _apply(book: journal.Journal, by: str) -> None:
         if silence:
             book.record(alarm, Event.Type.SILENCED, by=by, note=f"{silence.get_mode_display()}: {silence.reason}")
         else:
-            # Still active, so it asks for attention again.
-            alarm.announced_at, alarm.escalated_at = book.now, None
-            alarm.acknowledged_at, alarm.acknowledged_by = None, ""
+            alarm.ask_again(book.now)
             book.record(alarm, Event.Type.UNSILENCED, notify=True, by=by)
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from apps.alarms.models.alarms import Alarm, Silence
 from apps.alarms.serializers import RELATED, AlarmSerializer
@@ -12,19 +12,26 @@ from apps.alarms.serializers import RELATED, AlarmSerializer
 UNSEEN_FOR = timedelta(hours=24)
 
 
+def with_blindness(alarms: QuerySet[Alarm]) -> QuerySet[Alarm]:
+    """`blind` marks a deviation alarm whose sensor has since fallen silent. Its advice no longer holds."""
+    silent = Alarm.objects.filter(kind="no_data", active=True, section_ids__overlap=OuterRef("section_ids"))
+    return alarms.annotate(blind=Q(Exists(silent), kind="deviation", active=True))
+
+
 def needing_attention(now: datetime) -> QuerySet[Alarm]:
     """Active before cleared, unacknowledged before acknowledged, critical first, a belt running off first."""
     unseen = Q(acknowledged_at=None, cleared_at__gte=now - UNSEEN_FOR, silence=None)
     alarms = Alarm.objects.filter(Q(active=True) | unseen).exclude(silence__until__gt=now)
-    ranked = alarms.alias(seen=Q(acknowledged_at__isnull=False), drifts=Q(kind="deviation"))
+    ranked = with_blindness(alarms).alias(seen=Q(acknowledged_at__isnull=False), drifts=Q(kind="deviation"))
     return ranked.order_by("-active", "seen", "severity", "-drifts", "-announced_at")
 
 
 def strip(now: datetime) -> dict[str, Any]:
     alarms = needing_attention(now)
     first = alarms.select_related(*RELATED).first()
+    withdrawn = {"advice": ""} if getattr(first, "blind", False) else {}
     return {
-        "first": AlarmSerializer(first).data if first else None,
+        "first": {**AlarmSerializer(first).data, **withdrawn} if first else None,
         "count": alarms.aggregate(count=Count("id"))["count"] if first else 0,
         "silenced": Silence.objects.filter(until__gt=now).count(),
     }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from django.db import connection, transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from apps.common.engine.arrays import Bools, Floats, Ints
@@ -108,14 +108,20 @@ def restart(section: Section, *, by: str) -> None:
 
 
 def rebuild_outdated(now_s: float) -> None:
-    """Take in late, imported and undone readings, and adjustments recorded late. Only a warning has use for it."""
+    """Take in adjustments recorded late, and, for a section that warns, late, imported and undone readings."""
     stored = current_plant()
-    waiting = SectionState.objects.filter(warns=True).order_by("envelope_rebuilt_s").defer("status")
+    adjusted = [section_id for section_id, place in places(stored).items() if place.settled_s]
+    waiting = (
+        SectionState.objects.filter(Q(warns=True) | Q(pk__in=adjusted)).order_by("envelope_rebuilt_s").defer("status")
+    )
     outdated = []
     for state in waiting.annotate(rewrites=F("section__sensor__head__rewrites")):
         if place := places(stored).get(state.section_id):
             basis = f"{state.rewrites} {place.settled_s}"
-            if basis != state.envelope_basis and abs(now_s - state.envelope_rebuilt_s) >= REBUILD_EVERY_S:
+            changed = (
+                basis != state.envelope_basis if state.warns else basis.split()[1] != state.envelope_basis.split()[1]
+            )
+            if changed and abs(now_s - state.envelope_rebuilt_s) >= REBUILD_EVERY_S:
                 outdated.append((place, state, basis))
     for place, state, basis in outdated[:REBUILT_AT_ONCE]:
         _rebuild(stored, place, state, basis, now_s)

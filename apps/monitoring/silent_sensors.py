@@ -2,10 +2,12 @@
 
 from apps.alarms.lifecycle import open_episodes
 from apps.alarms.models.alarms import Alarm
+from apps.alarms.silences import out_of_service
 from apps.common.engine.findings import Finding
 from apps.common.times import at
 from apps.monitoring.engine.outages import Outage, Silent, group
 from apps.plant.current import StoredPlant
+from apps.plant.engine.description import Sensor
 from apps.plant.models import Site
 from apps.telemetry.connection_faults import connection_faults
 from apps.telemetry.readings import newest
@@ -34,13 +36,31 @@ def findings(stored: StoredPlant, now_s: float, *, may_begin: bool) -> list[Find
         for a in Alarm.objects.filter(open_episodes(at(now_s)), kind=KIND).order_by("-active", "-id")
     ]
     causes, site = known_causes(), Site.current()
-    return [_finding(stored, outage, causes, site) for outage in group(silent, known, now_s, may_begin=may_begin)]
+    # A sensor that is out of service stands alone, so that its silence neither calls anyone nor hides another's.
+    resting = out_of_service(at(now_s))
+    apart = {sensor.code for sensor in stored.plant.sensors if resting and resting & _places_of(stored, sensor)}
+    outages = group(
+        [each for each in silent if each.sensor not in apart],
+        [outage for outage in known if outage.subject not in apart],
+        now_s,
+        may_begin=may_begin,
+    )
+    outages += [Outage(s.sensor, s.heard_s, frozenset({s.sensor}), silent=(s,)) for s in silent if s.sensor in apart]
+    return [_finding(stored, outage, causes, site) for outage in outages]
+
+
+def _conveyor_of(stored: StoredPlant, sensor: Sensor) -> str:
+    return sensor.conveyor or stored.plant.section_by_code[sensor.section or ""][0].code
+
+
+def _places_of(stored: StoredPlant, sensor: Sensor) -> set[tuple[str, str]]:
+    return {("sensor", sensor.code), ("section", sensor.section or ""), ("conveyor", _conveyor_of(stored, sensor))}
 
 
 def _finding(stored: StoredPlant, outage: Outage, causes: dict[int, str], site: Site) -> Finding:
     sensors = [stored.plant.sensor_by_code[silent.sensor] for silent in outage.silent]
     everyone = [sensor for code in sorted(outage.sensors) if (sensor := stored.plant.sensor_by_code.get(code))]
-    conveyors = {s.conveyor or stored.plant.section_by_code[s.section or ""][0].code for s in everyone}
+    conveyors = {_conveyor_of(stored, sensor) for sensor in everyone}
     since = f"{at(outage.silent[0].heard_s).astimezone(site.zone):%Y-%m-%d %H:%M:%S}"
     why = " ".join(list(dict.fromkeys(filter(None, (causes.get(stored.sensor_ids[s.code]) for s in sensors))))[:2])
     if len(sensors) == 1:

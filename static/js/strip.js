@@ -18,7 +18,7 @@ function showStrip() {
   setState(byId("strip-badge"), state);
   const calm = unwatched ? "Unknown" : "No alarms";
   setText(byId("strip-badge"), alarm ? capital(alarm.active ? alarm.severity : "cleared") : calm);
-  setText(byId("strip-headline"), alarm ? `${alarm.message} ${alarm.active ? alarm.advice : ""}` : "");
+  setText(byId("strip-headline"), alarm ? `${alarm.message} ${alarm.active && !link.blind ? alarm.advice : ""}` : "");
   byId("strip-headline").href = alarm ? `/alarms/${alarm.id}/` : "/alarms/";
   const counts = [strip?.count > 1 && `${strip.count - 1} more`, strip?.silenced && `${strip.silenced} silenced`];
   setText(byId("strip-more"), counts.filter(Boolean).join(" · "));

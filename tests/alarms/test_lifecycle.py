@@ -93,3 +93,39 @@ def test_a_finding_waits_out_both_delays_and_is_not_cleared_while_unknown(test_b
     steps = [(0, "warning"), (2, None), (4, "warning"), (8, "warning"), (10, None), (99, "unknown"), (100, None)]
     assert [active_after(*step) for step in steps] == [False, False, False, True, True, True, True]
     assert not active_after(130, None)
+
+
+def test_a_lasting_warning_that_turns_critical_again_calls_again_only_after_ten_minutes(room):
+    room.run(5, 70)
+    for warning_s, notified in ((60, ["raised"]), (650, ["raised", "changed"])):
+        act(room, "acknowledge")
+        room.run(warning_s, 44, every_s=10)
+        room.run(5, 70)
+        assert room.notified() == notified
+    assert not Alarm.objects.get().acknowledged
+
+
+def test_shelving_a_warning_that_was_once_critical_does_not_hide_the_next_critical(room):
+    room.run(5, 70)
+    room.run(40, 44, every_s=10)
+    act(room, "shelve", minutes=60, reason="Known")
+    room.run(5, 70)
+    assert (shown(room), room.notified()) == (1, ["raised", "changed"])
+
+
+def test_an_episode_that_began_out_of_service_is_announced_when_it_resumes_in_service(room):
+    silence = room.api.post("/api/v1/silences/", {"subject_type": "section", "subject": "TB-curve", "reason": "Work"})
+    room.run(7, 44)
+    room.run(40, 0, every_s=10)
+    room.api.delete(f"/api/v1/silences/{silence.json()['id']}/")
+    room.run(7, 44)
+    assert room.notified() == ["resumed"]
+
+
+def test_the_strip_and_the_alarms_page_withdraw_advice_when_the_sensor_dies(room, client_as):
+    room.run(16, 44, every_s=4)
+    assert strip(at(room.now_s))["first"]["advice"] == "Raise the frame to 4°."
+    room.run(16, every_s=4)
+    first = strip(at(room.now_s))["first"]
+    assert (first["kind"], first["advice"]) == ("deviation", "")
+    assert "there is no advice" in client_as("viewer").get(f"/alarms/{first['id']}/").text

@@ -48,6 +48,13 @@ def test_one_noisy_sample_of_a_fast_sensor_does_not_restart_a_delay():
     assert step(Watch(), samples, LEVELS, 10)[0].alarmed == WARNING
 
 
+def test_a_noisy_sample_that_ends_each_live_batch_does_not_restart_a_delay():
+    samples, watch = [Sample(tenth / 10, 0 if tenth % 10 == 0 else 44) for tenth in range(1, 71)], Watch()
+    for start in range(0, 70, 10):
+        watch, _ = step(watch, samples[start : start + 10], LEVELS, 10)
+    assert watch.alarmed == WARNING
+
+
 def test_an_early_warning_needs_five_abnormal_seconds_beyond_the_level():
     forecast = np.r_[np.zeros(11), np.full(5, 40), np.zeros(14)]
     everywhere = np.ones(30, bool)

@@ -128,3 +128,19 @@ def test_an_adjustment_recorded_late_moves_the_readings_since_then_to_the_new_se
     envelope.rebuild_outdated(room.now_s)
     found = envelope.extremes(current_plant(), ["TB-curve"])["TB-curve"]
     assert sorted((one.frame.elevation_deg, one.left_mm, one.right_mm) for one in found) == [(3, 44, 44), (4, 33, 50)]
+
+
+def test_where_a_stopped_belt_comes_to_rest_does_not_change_the_advice(room):
+    room.run(8, 44, TB_speed=5)
+    room.run(8, -55, TB_speed=0)
+    assert room.status()["advice"]["elevation_deg"] == 4
+
+
+def test_an_adjustment_recorded_late_is_taken_in_before_the_next_warning(room):
+    room.run(30, 30, every_s=5)
+    made = at(room.now_s).isoformat()
+    room.run(40, 19, every_s=5)
+    room.api.post(ADJUST, {"elevation_deg": 4, "set_at": made})
+    envelope.rebuild_outdated(room.now_s)
+    found = envelope.extremes(current_plant(), ["TB-curve"])["TB-curve"]
+    assert sorted((one.frame.elevation_deg, one.left_mm) for one in found) == [(3, 30), (4, 19)]

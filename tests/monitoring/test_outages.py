@@ -36,3 +36,15 @@ def test_sensors_get_time_to_return_after_the_site_itself_was_down(room):
     room.run(8, every_s=2)
     room.run(16, 0, every_s=4)
     assert room.alarms() == []
+
+
+def test_a_sensor_out_of_service_calls_nobody_and_hides_no_other(room):
+    room.api.post("/api/v1/silences/", {"subject_type": "sensor", "subject": "TB-speed", "reason": "Rewiring"})
+    room.run(16, 0, every_s=8, TB_speed=5)
+    room.run(5, 0)
+    room.run(20, every_s=2)
+    assert {alarm.subject: alarm.silenced for alarm in Alarm.objects.all()} == {
+        "TB-speed": "out_of_service",
+        "TB-deviation": "",
+    }
+    assert room.notified() == ["raised"]

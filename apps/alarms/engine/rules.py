@@ -89,8 +89,12 @@ def foresee(forecast_mm: Floats, abnormal: Bools, levels: Levels) -> int | None:
 
 
 def _each_second(samples: Iterable[Sample]) -> list[Sample]:
-    """A fast sensor counts once a second, by its median, so that one noisy sample cannot restart a delay."""
-    seconds = (list(group) for _, group in groupby(samples, lambda sample: int(sample.time_s)))
+    """A fast sensor counts once a second, by its median, so that one noisy sample cannot restart a delay.
+
+    Seconds count back from the newest sample, which in a live batch is often the only one of its clock second.
+    """
+    rows = list(samples)
+    seconds = (list(group) for _, group in groupby(rows, lambda sample: round(rows[-1].time_s - sample.time_s)))
     return [
         group[0] if len(group) == 1 else group[-1]._replace(deviation_mm=median(s.deviation_mm for s in group))
         for group in seconds

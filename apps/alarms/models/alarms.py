@@ -47,6 +47,8 @@ class Alarm(models.Model):
     journalled_advice = models.TextField(blank=True)
     journalled_at = models.DateTimeField()
     escalated_at = models.DateTimeField(null=True)
+    # When it last went from critical down to warning.
+    eased_at = models.DateTimeField(null=True)
 
     acknowledged_at = models.DateTimeField(null=True)
     acknowledged_by = models.CharField(max_length=150, blank=True)
@@ -84,6 +86,10 @@ class Alarm(models.Model):
     @property
     def acknowledged(self) -> bool:
         return self.acknowledged_at is not None
+
+    def ask_again(self, now: datetime) -> None:
+        """Whoever acknowledged it has not seen what it has become."""
+        self.announced_at, self.escalated_at, self.acknowledged_at, self.acknowledged_by = now, None, None, ""
 
     @property
     def lasted(self) -> timedelta:

@@ -13,7 +13,7 @@ from apps.alarms import silences
 from apps.alarms.filters import AlarmFilter
 from apps.alarms.models.alarms import Alarm, Severity
 from apps.alarms.serializers import RELATED
-from apps.alarms.strip import needing_attention
+from apps.alarms.strip import needing_attention, with_blindness
 from apps.common.downloads import csv_download
 from apps.plant.current import current_plant
 
@@ -64,7 +64,7 @@ def export(request: HttpRequest) -> StreamingHttpResponse:
 
 
 def alarm(request: HttpRequest, pk: int) -> HttpResponse:
-    row = get_object_or_404(Alarm.objects.select_related(*RELATED), pk=pk)
+    row = get_object_or_404(with_blindness(Alarm.objects.select_related(*RELATED)), pk=pk)
     sensor = current_plant().plant.sensor("deviation", row.section.code) if row.section else None
     chart = sensor and {
         "sensor": sensor.code,

@@ -56,7 +56,7 @@ class Assessment:
 
     def expected(self) -> list[Extreme]:
         """What widens the envelope: the point forecast, and the reading itself, which may not have been held yet."""
-        if self.status["time_s"] < self.place.settled_s:
+        if self.status["time_s"] < self.place.settled_s or not self.status["running"]:
             return []
         frame, now_mm = self.place.section.frame, self.status["deviation_mm"]
         found = [Extreme(frame, self.status["load_kg_m"], now_mm, now_mm)]
