@@ -6,9 +6,10 @@ from itertools import pairwise
 
 from apps.telemetry.engine.table import names, quality
 from apps.telemetry.engine.table.header import Column
-from apps.telemetry.engine.table.spelling import ZONE_HOURS, Kind
+from apps.telemetry.engine.table.spelling import DAY_ZERO, ZONE_HOURS, Kind
 
 _SUFFIX = re.compile(rf"([ap]m|[-+]\d\d:\d\d|{'|'.join(ZONE_HOURS)})", re.IGNORECASE)
+_MIDNIGHT = re.compile(r"[ T_](0?0:00(:00([.,]0+)?)?|12:00(:00([.,]0+)?)?\s?AM)$", re.IGNORECASE)
 _EPOCH = re.compile(r"[12]\d{9}(\d{3}){0,3}([.,]\d+)?")
 
 
@@ -73,6 +74,9 @@ def _find_times(columns: list[Column]) -> list[TimeColumns]:
         return [column for column in columns if column.kind == kind]
 
     stamps, dates, clocks = of_kind(Kind.STAMP), of_kind(Kind.DATE), of_kind(Kind.CLOCK)
+    on_day_zero = [stamp for stamp in stamps if all(re.match(DAY_ZERO, cell) for cell in stamp.sample if cell)]
+    if dates or len(on_day_zero) < len(stamps):
+        stamps, clocks = [stamp for stamp in stamps if stamp not in on_day_zero], clocks + on_day_zero
     milliseconds = next((column for column in columns if names.slug(column.name) in names.MILLISECONDS), None)
     suffix = next((column for column in of_kind(Kind.TEXT) if _is_suffix(column)), None)
     if dates and clocks and not stamps:
@@ -84,7 +88,7 @@ def _find_times(columns: list[Column]) -> list[TimeColumns]:
     if stamps:
         # Of a local time and its UTC twin, the second needs no time zone.
         best = max(stamps, key=lambda stamp: ("utc" in stamp.name.lower(), bool(names.TIME.search(stamp.name))))
-        clock = clocks[0] if clocks and all(cell.endswith("00:00:00") for cell in best.sample) else None
+        clock = clocks[0] if clocks and all(map(_MIDNIGHT.search, filter(None, best.sample))) else None
         zoned = "utc" in best.name.lower() or re.search(r":\d\d.*[-+Z]", best.sample[0])
         return [TimeColumns(best, clock, milliseconds, None if zoned else suffix)]
     numbers = [column for column in of_kind(Kind.NUMBER) if _counts_time(column)]

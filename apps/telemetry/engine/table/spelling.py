@@ -52,7 +52,9 @@ _TIMES = [
     )
 ]
 
-# These two are also run by polars, so they keep to the syntax that both engines share.
+# These three are also run by polars, so they keep to the syntax that both engines share.
+# Databases and spreadsheets put their day zero before a bare time of day.
+DAY_ZERO = r"^(1899-12-3[01]|1900-01-0[01]|1970-01-01|12/3[01]/1899|3[01][./]12[./]1899|0?1[./]0?1[./]1900)[ T]"
 UNIT_AFTER_NUMBER = r"\s*(mm|m/s|t/h|tph|%|°C?|kN|kW|A|V|bar|rpm)$"
 NUMBER = r"^[-+]?([0-9]{1,3}([ '’.,][0-9]{3})+|[0-9]*)([.,][0-9]+|[0-9]*[.,]?)([eE][-+]?[0-9]+)?$"
 

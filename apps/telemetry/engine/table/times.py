@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from apps.telemetry.engine.table.file import TableFile
 from apps.telemetry.engine.table.layout import TimeColumns
-from apps.telemetry.engine.table.spelling import Kind
+from apps.telemetry.engine.table.spelling import DAY_ZERO, Kind
 from apps.telemetry.engine.table.stamps import DAY_US, SECOND_US, Stamps, parse_stamps
 from apps.telemetry.engine.table.zones import LocalClock
 
@@ -61,9 +61,9 @@ class TimeReader:
                 self._unit_us = unit_us
                 return "epoch"
         in_seconds = {"s", "sec", "secs", "seconds", "elapsed", *_SECONDS_IN}.intersection(self._words)
-        # Seconds are logged to a few decimals. Fractions of a day need many.
-        day_like = {"date", "datetime", "datum"}.intersection(self._words) or any(
-            re.search(r"[.,]\d{5}", cell) for cell in sample
+        # Fractions of a day need many decimals. So do computed seconds, which take larger steps.
+        day_like = {"date", "datetime", "datum"}.intersection(self._words) or (
+            any(re.search(r"[.,]\d{5}", cell) for cell in sample) and _steps_like_days(values.to_numpy())
         )
         if _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1] and day_like and not in_seconds:
             return "days"
@@ -112,7 +112,7 @@ class TimeReader:
             stamps = parse_stamps(cells, lambda: self._file.date_order)
         if self.columns.clock is None:
             return stamps
-        clock = parse_stamps(block[self.columns.clock.key], str, dated=False)
+        clock = parse_stamps(block[self.columns.clock.key].str.replace(DAY_ZERO, ""), str, dated=False)
         return Stamps(stamps.micros + clock.micros, stamps.valid & clock.valid, clock.zoned)
 
     def _counted(self, block: pl.DataFrame) -> Stamps:
@@ -131,6 +131,12 @@ class TimeReader:
         if fault == SKIPPED_HOUR:
             return f"no such time in {self.timezone}: the clocks went forward"
         return "not a readable date and time"
+
+
+def _steps_like_days(values: NDArray[np.float64]) -> bool:
+    """Logged each shift or more often, or at one time of each day."""
+    step = float(np.median(np.abs(np.diff(values)))) if len(values) > 1 else 0.0
+    return step <= 0.5 or abs(step - 1) < 1e-9
 
 
 def _named_offset_us(heading: str) -> int | None:
