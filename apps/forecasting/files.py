@@ -23,6 +23,12 @@ def open_table(path: Path, options: Mapping[str, Any], *, timed: bool = False) -
     return read_table(path, timed=timed, **reader_choices(options))
 
 
+def noting_order(table: Table, note: Callable[[str], None]) -> Table:
+    if table.newest_first:
+        note(f"{table.source}: the newest row comes first, and rows are taken in file order; sort them by time")
+    return table
+
+
 def column(table: Table, name: str) -> Floats:
     values = table.column(name)
     if len(huge := np.flatnonzero(np.abs(values) > LARGEST)):
@@ -39,7 +45,7 @@ def plant_series(
         table, untimed = open_table(path, options, timed=True), None
     except InputError as error:
         table, untimed = open_table(path, options), error
-    values = column(table, name)
+    values = column(noting_order(table, note), name)
     sensors = {sensor.code: sensor for sensor in plant.sensors if sensor.section}
     found = NameIndex(sensors).matches(name)
     if not found:

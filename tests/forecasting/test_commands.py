@@ -81,3 +81,12 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, arguments, cause):
     table = saved(tmp_path, a=np.arange(50) % 7, late=[np.nan] * 45 + [1] * 5, huge=np.full(50, 1e200))
     with pytest.raises(InputError, match=cause):
         run(arguments[0], table, *arguments[1:])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("command", ["forecast --column level", "anomalies --columns level --train-rows 30"])
+def test_an_export_with_its_newest_row_first_is_pointed_out(tmp_path, command, order):
+    table = saved(tmp_path, time=pd.date_range("2026-03-25", periods=40, freq="s")[::order], level=np.arange(40) % 7)
+    notes = io.StringIO()
+    call_command(*command.split(), str(table), stdout=io.StringIO(), stderr=notes)
+    assert ("the newest row comes first" in notes.getvalue()) == (order < 0)

@@ -44,7 +44,8 @@ class Command(BaseCommand):
         if options["plant"]:
             series, load_cost = files.plant_series(path, name, read_plant(options["plant"]), options, self.note)
         else:
-            series, load_cost = Series(files.column(files.open_table(path, options), name)), 0
+            table = files.noting_order(files.open_table(path, options), self.note)
+            series, load_cost = Series(files.column(table, name)), 0
         fitted = int(FITTED_SHARE * len(series)) if options["backtest"] else len(series)
         if np.isnan(series.values[:fitted]).all():
             raise InputError(f"{path}: column {name} has no number in the first 80% of its rows, which are fitted")

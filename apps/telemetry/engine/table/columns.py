@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from apps.common.engine.errors import InputError
+from apps.telemetry.engine.table.cells import HEAD_ROWS
 from apps.telemetry.engine.table.choices import Choices
 from apps.telemetry.engine.table.file import ROW_FAULTS, TableFile
 from apps.telemetry.engine.table.names import NameIndex
@@ -29,6 +30,7 @@ class Table:
     names: list[str]  # of the value columns
     lines: NDArray[np.int64]
     time_name: str
+    newest_first: bool  # as far as the first rows' times can be read
     _columns: list[tuple[str, Floats]]
     _times: pl.Series | None  # seconds as Float64, or UTC microseconds as Int64
     _timezone: str
@@ -100,7 +102,21 @@ def read_table(
         columns = [(each.name, frame[each.key].to_numpy().copy()) for each in layout.columns if each.key in frame]
     time_name = layout.times[0].main.name if layout.times and layout.times[0].main.named else "time"
     times = frame["time"] if timed else None
-    return Table(file.source, names, frame["line"].to_numpy(), time_name, columns, times, timezone)
+    newest_first = _falls(times) if times is not None else _opens_falling(file)
+    return Table(file.source, names, frame["line"].to_numpy(), time_name, newest_first, columns, times, timezone)
+
+
+def _falls(times: pl.Series) -> bool:
+    return bool(np.sign(np.diff(times.head(HEAD_ROWS).to_numpy())).sum() < 0)
+
+
+def _opens_falling(file: TableFile) -> bool:
+    if not file.layout.times or not file.layout.times[0].main.named:
+        return False
+    try:
+        return _falls(_times(file, TimeReader(file, file.layout.times[0]), next(file.blocks()).head(HEAD_ROWS)))
+    except InputError:  # a table read without its times need not have readable ones
+        return False
 
 
 def _parts(file: TableFile, timed: bool) -> Iterator[pl.DataFrame]:
