@@ -58,6 +58,10 @@ class Table:
             raise InputError(f"{self.source}: column {found[0]} holds no numbers")
         return values
 
+    def has_numbers(self, name: str) -> bool:
+        found = self._index.matches(name)
+        return any(own in found and not np.isnan(values).all() for own, values in self._columns)
+
     @property
     def seconds(self) -> Floats:
         """The file's own number of seconds, or Unix time. Only in a table read with `timed`."""
@@ -100,7 +104,8 @@ def read_table(
     else:
         names = [value.column.name for value in layout.values]
         columns = [(each.name, frame[each.key].to_numpy().copy()) for each in layout.columns if each.key in frame]
-    time_name = layout.times[0].main.name if layout.times and layout.times[0].main.named else "time"
+    named = layout.times and layout.times[0].main.named and not layout.times[0].month_and_day
+    time_name = layout.times[0].main.name if named else "time"
     times = frame["time"] if timed else None
     newest_first = _falls(times) if times is not None else _opens_falling(file)
     return Table(file.source, names, frame["line"].to_numpy(), time_name, newest_first, columns, times, timezone)
@@ -121,7 +126,7 @@ def _opens_falling(file: TableFile) -> bool:
 
 def _parts(file: TableFile, timed: bool) -> Iterator[pl.DataFrame]:
     layout, cells = file.layout, 0
-    reader = TimeReader(file, layout.times[0]) if layout.times and (timed or layout.label) else None
+    reader = TimeReader(file, layout.times[0], may_elapse=True) if layout.times and (timed or layout.label) else None
     # What looks like a time or a quality code can still be asked for by name.
     others = {each.index: each for each in layout.columns if each.kind == Kind.NUMBER and not (timed or layout.label)}
     for value in layout.values:

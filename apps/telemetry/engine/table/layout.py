@@ -19,10 +19,17 @@ class TimeColumns:
     clock: Column | None = None  # where `main` holds only the date
     milliseconds: Column | None = None
     suffix: Column | None = None  # AM and PM, or the offset
+    month_and_day: tuple[Column, ...] = ()  # where `main` holds only the year
+    finer: tuple[Column, ...] = ()  # the minute and the second, where `clock` holds only the hour
+
+    @property
+    def written(self) -> list[Column]:
+        """The date and the time of day, from the largest part to the smallest."""
+        return [part for part in (self.main, *self.month_and_day, self.clock, *self.finer) if part]
 
     @property
     def parts(self) -> list[Column]:
-        return [part for part in (self.main, self.clock, self.milliseconds, self.suffix) if part]
+        return [part for part in (*self.written, self.milliseconds, self.suffix) if part]
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,7 @@ def _find_times(columns: list[Column]) -> list[TimeColumns]:
         stamps, clocks = [stamp for stamp in stamps if stamp not in on_day_zero], clocks + on_day_zero
     milliseconds = next((column for column in columns if names.slug(column.name) in names.MILLISECONDS), None)
     suffix = next((column for column in of_kind(Kind.TEXT) if _is_suffix(column)), None)
+    numeric_clock, finer = _numeric_clock(columns)
     if dates and clocks and not stamps:
         if len(dates) == len(clocks) > 1 and _each_leads_values(dates, columns):
             return [TimeColumns(date, clock) for date, clock in zip(dates, clocks, strict=True)]
@@ -88,15 +96,50 @@ def _find_times(columns: list[Column]) -> list[TimeColumns]:
     if stamps:
         # Of a local time and its UTC twin, the second needs no time zone.
         best = max(stamps, key=lambda stamp: ("utc" in stamp.name.lower(), bool(names.TIME.search(stamp.name))))
-        clock = clocks[0] if clocks and all(map(_MIDNIGHT.search, filter(None, best.sample))) else None
+        padded = all(map(_MIDNIGHT.search, filter(None, best.sample)))
+        if padded and numeric_clock and not clocks:
+            return [TimeColumns(best, numeric_clock, milliseconds, finer=finer)]
+        clock = clocks[0] if clocks and padded else None
         zoned = "utc" in best.name.lower() or re.search(r":\d\d.*[-+Z]", best.sample[0])
         return [TimeColumns(best, clock, milliseconds, None if zoned else suffix)]
     numbers = [column for column in of_kind(Kind.NUMBER) if _counts_time(column)]
+    if not any(map(_is_epoch, numbers)):
+        clock = clocks[0] if clocks else numeric_clock
+        finer = () if clocks else finer
+        year, day = (_named(of_kind(Kind.NUMBER), slugs) for slugs in (names.YEAR, names.DAY))
+        month = _named(columns, names.MONTH)
+        if year and month and day and not dates:
+            return [TimeColumns(year, clock, milliseconds, suffix, (month, day), finer)]
+        days = dates or [column for column in numbers if names.slug(column.name) in ("date", "datum", "fecha")]
+        if days and clock:
+            return [TimeColumns(days[0], clock, milliseconds, suffix, finer=finer)]
     if numbers and clocks and not dates and not _is_epoch(numbers[0]):
         return [TimeColumns(numbers[0], clocks[0], milliseconds)]
     unreadable = [column for column in of_kind(Kind.TEXT) if names.TIME.search(column.name)]
     found = [*filter(_is_epoch, numbers), *dates, *numbers, *clocks, *unreadable]
     return [TimeColumns(found[0])] if found else []
+
+
+def _named(columns: list[Column], slugs: set[str]) -> Column | None:
+    return next((column for column in columns if names.slug(names.split_unit(column.name)[0]) in slugs), None)
+
+
+def _numeric_clock(columns: list[Column]) -> tuple[Column | None, tuple[Column, ...]]:
+    """A time of day in one column of numbers, or an hour with its minute and second."""
+    numbers = [column for column in columns if column.kind == Kind.NUMBER]
+    hour = _named(numbers, names.HOUR)
+    finer: list[Column] = []
+    # Only straight after the hour, and not before Max: Min is also a minimum.
+    for column, slugs in zip(columns[hour.index + 1 :] if hour else [], (names.MINUTE, names.SECOND), strict=False):
+        if not _named([column], slugs) or (names.slug(column.name) == "min" and _named(columns, {"max"})):
+            break
+        finer.append(column)
+    if hour and not finer and (minute := _named(numbers, {"minute"})):
+        finer = [minute, *filter(None, [_named(numbers, {"second"})])]
+    if finer:
+        return hour, tuple(finer)
+    whole = (column for column in numbers if names.CLOCK.fullmatch(names.slug(names.split_unit(column.name)[0])))
+    return next(whole, None) or _named(numbers, {"hour", "stunde"}), ()  # alone, HR and HH may be sensors
 
 
 def _is_suffix(column: Column) -> bool:
@@ -129,8 +172,7 @@ def _find_label(columns: list[Column], times: list[TimeColumns]) -> Column | Non
         name, worded = names.slug(column.name), column.kind == Kind.TEXT
         if (name in names.SENSOR and (valued or worded)) or (name in names.MAYBE_SENSOR and valued):
             return column
-    time = times[0]
-    moments = list(zip(time.main.sample, (time.clock or time.main).sample, strict=True))
+    moments = list(zip(*(part.sample for part in times[0].written), strict=True))
     for column in columns:
         if column.kind != Kind.TEXT or quality.is_quality(column) or not numbers or not all(column.sample):
             continue

@@ -16,6 +16,17 @@ SENSOR = {
 MAYBE_SENSOR = {"name", "point", "item", "path", "code"}
 UNIT = {"unit", "units", "uom", "engunits", "einheit"}
 VALUE = {"value", "varvalue", "val", "floatvalue", "tagvalue", "reading", "wert", "messwert", "valor", "valeur"}
+# Whole slugs, since a sensor may be called "Run time".
+CLOCK = re.compile(
+    r"(local|utc)?(time(ofday|stamp)?|seconds|(uhr)?zeit|hora|heure|hhmm(ss)?)(utc|local|hhmm(ss)?|m?s|secs?|seconds)?"
+)
+COUNTED = re.compile(r"(^|[\W_])(m?s|secs?|seconds|min|minutes|h|hours)([\W_]|$)", re.IGNORECASE)
+YEAR, MONTH, DAY = {"year", "yr", "yyyy", "jahr"}, {"month", "mon", "mo", "monat"}, {"day", "dd", "tag"}
+HOUR, MINUTE, SECOND = (
+    {"hour", "hr", "hh", "stunde"},
+    {"minute", "min", "mi", "mm"},
+    {"second", "seconds", "sec", "ss", "sekunde"},
+)
 MILLISECONDS = {"millitm", "ms", "msec", "millis", "millisecond", "milliseconds"}
 
 # Beltsite's own units, by their usual spellings. Any other unit may need converting, so it is never just dropped.

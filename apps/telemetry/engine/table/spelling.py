@@ -49,6 +49,7 @@ _TIMES = [
         rf"(?P<year>\d{{4}})(?P<month>\d\d)(?P<day>\d\d)[t_ ]{_CLOCK.format(':?')}",
         rf"{_WEEKDAY}{_MONTH} +(?P<day>\d\d?) {_CLOCK.format(':')} (?P<year>\d{{4}})",
         _CLOCK.format(":"),
+        *(rf"{_CLOCK.format(':')},?\s+{date}" for date in _DATES),
     )
 ]
 

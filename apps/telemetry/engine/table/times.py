@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from apps.common.engine.errors import InputError
+from apps.telemetry.engine.table import clocks, names
 from apps.telemetry.engine.table.file import TableFile
 from apps.telemetry.engine.table.layout import TimeColumns
 from apps.telemetry.engine.table.spelling import DAY_ZERO, Kind
@@ -17,6 +20,8 @@ _EARLIEST_US, _LATEST_US = (np.datetime64(year, "us").astype(np.int64) for year 
 _EPOCH_SECONDS = (3e8, 5e9)  # 1979 to 2128
 _SPREADSHEET_DAYS = (30_000, 60_000)  # 1982 to 2064
 _SPREADSHEET_1970 = 25_569
+_USUAL_MINUTES = (2, 5, 10, 15, 20, 30, 60, 120)
+_USUAL_HZ = (2, 4, 5, 8, 10, 16, 20, 25, 30, 40, 50, 60, 100, 200, 250, 500, 1000)
 _SECONDS_IN = {"ms": 0.001, "min": 60.0, "minutes": 60.0, "h": 3600.0, "hr": 3600.0, "hours": 3600.0}
 
 UNREADABLE, SKIPPED_HOUR = 1, 2
@@ -29,9 +34,10 @@ class Times:
 
 
 class TimeReader:
-    """Reads one pass through the file, in order."""
+    """Reads one pass through the file, in order. With `may_elapse`, plain seconds would serve as well as dates."""
 
-    def __init__(self, file: TableFile, columns: TimeColumns) -> None:
+    def __init__(self, file: TableFile, columns: TimeColumns, may_elapse: bool = False) -> None:
+        self._may_elapse, self._doubtful = may_elapse, False
         self._file, self.columns = file, columns
         main = columns.main
         self._words = re.findall(r"[a-z]+", f"{main.name} {main.unit}".lower())
@@ -50,6 +56,8 @@ class TimeReader:
         return self._form not in ("elapsed", "clock")
 
     def _numeric_form(self) -> str:
+        if self.columns.month_and_day:
+            return "text"
         sample = self.columns.main.sample
         values = pl.Series(sample).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls().drop_nans()
         typical = float(np.median(values.to_numpy())) if len(values) else 0.0
@@ -62,16 +70,18 @@ class TimeReader:
                 return "epoch"
         in_seconds = {"s", "sec", "secs", "seconds", "elapsed", *_SECONDS_IN}.intersection(self._words)
         # Fractions of a day need many decimals. So do computed seconds, which take larger steps.
-        day_like = {"date", "datetime", "datum"}.intersection(self._words) or (
-            any(re.search(r"[.,]\d{5}", cell) for cell in sample) and _steps_like_days(values.to_numpy())
-        )
-        if _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1] and day_like and not in_seconds:
+        if in_seconds or not _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1]:
+            return "elapsed"
+        if {"date", "datetime", "datum"}.intersection(self._words):
             return "days"
-        return "elapsed"
+        if not any(re.search(r"[.,]\d{5}", cell) for cell in sample):
+            return "elapsed"
+        like_days = _steps_like_days(values.to_numpy(), self._may_elapse)
+        self._doubtful = like_days is None and self._may_elapse
+        return "elapsed" if like_days is False else "days"
 
     def text(self, block: pl.DataFrame) -> pl.Series:
-        main, clock = self.columns.main, self.columns.clock
-        keys = [main.key, clock.key] if clock else [main.key]
+        keys = [part.key for part in self.columns.written]
         return block.select(pl.concat_str(keys, separator=" ", ignore_nulls=True)).to_series()
 
     def seconds(self, block: pl.DataFrame) -> NDArray[np.float64]:
@@ -99,7 +109,25 @@ class TimeReader:
             fault[local] = np.where(exists, 0, SKIPPED_HOUR)
         return Times(micros, fault)
 
+    @cached_property
+    def _joined(self) -> list[pl.Expr]:
+        """Writes out a date or a time of day that the file gives as numbers."""
+        columns, clock = self.columns, self.columns.clock
+        joined: list[pl.Expr] = []
+        if columns.month_and_day:
+            joined.append(clocks.joined_date(columns.main, *columns.month_and_day).alias(columns.main.key))
+        if clock and clock.kind == Kind.NUMBER:
+            if names.slug(names.split_unit(clock.name)[0]) in names.HOUR:
+                joined.append(clocks.joined_clock(clock, columns.finer).alias(clock.key))
+            else:
+                joined.append(clocks.numeric_clock(self._file.source, clock, self._file.blocks()).alias(clock.key))
+        return joined
+
     def _stamps(self, block: pl.DataFrame) -> Stamps:
+        if self._doubtful:
+            doubt = f"column {self.columns.main.name} may hold seconds or a spreadsheet's day numbers"
+            raise InputError(f"{self._file.source}: {doubt}: head it time_s or date")
+        block = block.with_columns(self._joined)
         if suffix := self.columns.suffix:
             key = (self.columns.clock or self.columns.main).key
             block = block.with_columns(pl.concat_str(key, suffix.key, separator=" ", ignore_nulls=True))
@@ -133,10 +161,24 @@ class TimeReader:
         return "not a readable date and time"
 
 
-def _steps_like_days(values: NDArray[np.float64]) -> bool:
-    """Logged each shift or more often, or at one time of each day."""
-    step = float(np.median(np.abs(np.diff(values)))) if len(values) > 1 else 0.0
-    return step <= 0.5 or abs(step - 1) < 1e-9
+def _steps_like_days(values: NDArray[np.float64], may_elapse: bool) -> bool | None:
+    """Whether the steps are a clock's if these are days, or a logger's if they are seconds. None if neither."""
+    steps = np.abs(np.diff(values))
+    step = float(np.median(steps[steps > 0])) if steps.any() else 0.0
+    if step > 0.51:
+        return abs(step - 1) < 1e-9 and not (may_elapse and _on_grid(values, 1e-4, 1e-9))
+    if _on_grid(values, 1e-4, 1e-9):  # the further decimals are only padding
+        return not may_elapse
+    minutes = step * 1440
+    if minutes < 1.2 or _on_grid(values * 86_400, 60, 0.5) or _on_grid(values * 86_400, 1, 0.005):
+        return True
+    if np.isclose(minutes, _USUAL_MINUTES, rtol=0.01).any():
+        return True
+    return False if np.isclose(1 / step, _USUAL_HZ, rtol=0.03).any() else None
+
+
+def _on_grid(values: NDArray[np.float64], spacing: float, tolerance: float) -> bool:
+    return bool(np.abs(values - np.round(values / spacing) * spacing).max() <= tolerance)
 
 
 def _named_offset_us(heading: str) -> int | None:
