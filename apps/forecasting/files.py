@@ -64,8 +64,10 @@ def plant_series(
     for code, belt in network.conveyors.items():
         speeds[code] = np.full(len(table), belt.speed_mps)
         for kind, signals in (("speed", speeds), ("feed", feeds)):
-            if (source := plant.sensor(kind, code)) and source.code in table:
+            if (source := plant.sensor(kind, code)) and table.has_numbers(source.code):
                 signals[code] = hold(column(table, source.code))
+            elif source and source.code in table:
+                note(f"{source.code} holds no numbers, so the forecast does without it")
             elif source:
                 absent.append(source.code)
     if absent:

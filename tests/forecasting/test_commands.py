@@ -90,3 +90,11 @@ def test_an_export_with_its_newest_row_first_is_pointed_out(tmp_path, command, o
     notes = io.StringIO()
     call_command(*command.split(), str(table), stdout=io.StringIO(), stderr=notes)
     assert ("the newest row comes first" in notes.getvalue()) == (order < 0)
+
+
+def test_a_blank_feed_column_is_done_without(tmp_path):
+    (tmp_path / "plant.json").write_text(json.dumps(curve_plant()))
+    columns = {"time": np.arange(20), "TB-deviation": np.arange(20) % 7}
+    options = ("--column", "TB-deviation", "--plant", tmp_path / "plant.json")
+    without = run("forecast", saved(tmp_path, **columns), *options)
+    assert run("forecast", saved(tmp_path, **columns, **{"TB-feed": np.nan}), *options).equals(without)
