@@ -96,6 +96,23 @@ def test_a_video_that_is_cut_short_keeps_its_rows_and_says_so(camera, tmp_path):
     assert out.getvalue().count(",ok") == 3
 
 
+@pytest.mark.parametrize("rate_hz", [0.2, 2])
+def test_a_matroska_video_that_is_cut_short_says_so(camera, tmp_path, rate_hz):
+    video = belts.write_video(tmp_path / "belt.mkv", range(10), rate_hz=rate_hz)
+    assert len(measure(video, camera)[0]) == 10
+    with av.open(video) as container:
+        end = [packet.pos for packet in container.demux(video=0)][3]
+    video.write_bytes(video.read_bytes()[:end])
+    with pytest.raises(InputError, match=r"belt.mkv: frame 3: the video is cut short"):
+        measure(video, camera)
+
+
+def test_gauges_on_opposite_edges_cannot_have_one_side(tmp_path):
+    camera = belts.write_camera(tmp_path, gauges=[gauge | {"side": "left"} for gauge in frames.camera_file()["gauges"]])
+    with pytest.raises(InputError, match="both have the side left"):
+        measure(tmp_path / "reference.jpg", camera)
+
+
 def test_a_huge_picture_is_refused_from_its_header():
     with pytest.raises(InputError, match="megapixels"):
         decode_picture(b"P5 40000 40000 255 " + bytes(100), "huge.pgm")

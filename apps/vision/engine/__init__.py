@@ -7,3 +7,5 @@ PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", 
 
 # OpenCV reads this once, on import. It then refuses a picture from its header, before allocating anything.
 os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
+# A picture that cannot be decoded is reported once, by us, with its name.
+os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")

@@ -170,8 +170,11 @@ def _video_frames(
     container: av.container.InputContainer, stream: av.VideoStream, name: str
 ) -> Iterator[Frame | Unreadable]:
     index, start_s, reached_s, damaged = 0, None, 0.0, False
+    end_s = 0.0
     try:
         for packet in container.demux(stream):
+            if packet.pts is not None:
+                end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * (stream.time_base or 0)))
             try:
                 pictures = packet.decode()
             except av.FFmpegError:
@@ -191,7 +194,12 @@ def _video_frames(
     if not index:
         raise InputError(f"{name}: holds no frames")
     promised_s = float((stream.duration or 0) * (stream.time_base or 0)) if "mp4" in container.format.name else 0.0
-    if reached_s + 1 + 2 * promised_s / max(stream.frames, 1) < promised_s and index < stream.frames:
+    cut = reached_s + 1 + 2 * promised_s / max(stream.frames, 1) < promised_s and index < stream.frames
+    # Matroska counts no frames, and gives the end of its longest track, which may be the sound.
+    if "matroska" in container.format.name and len(container.streams) == 1:
+        promised_s = (container.duration or 0) / av.time_base
+        cut = end_s + 1 + 2 * reached_s / index < promised_s
+    if cut:
         raise InputError(f"{name}: frame {index}: the video is cut short, at {reached_s:.0f} s of {promised_s:.0f} s")
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from apps.common.engine.documents import Document
 
 MIN_GAUGE_PX = 8.0
+_OPPOSED = -0.25  # a cosine: seen along the belt, both sides' gauges slope upwards
 
 Point = tuple[Annotated[float, Field(ge=0, le=20_000)], Annotated[float, Field(ge=0, le=20_000)]]
 
@@ -47,6 +48,11 @@ class Gauge(Document):
         return math.dist(self.mark, self.edge)
 
     @property
+    def heading(self) -> complex:
+        """The unit step from the edge towards the mark."""
+        return (complex(*self.mark) - complex(*self.edge)) / self.length_px
+
+    @property
     def sign(self) -> int:
         """Which way the belt has gone when this gauge's gap closes."""
         return 1 if self.side == "right" else -1
@@ -67,4 +73,6 @@ class FixedCamera(Document):
                 outward = sum((m - e) * (e - o) for m, e, o in zip(one.mark, one.edge, other.edge, strict=True))
                 if one.side != other.side and outward <= 0:
                     raise ValueError(f"the {one.side} gauge's mark lies on the belt: are its mark and edge swapped?")
+                if one.side == other.side and outward > 0 and (one.heading / other.heading).real < _OPPOSED:
+                    raise ValueError(f"two gauges face away from each other, but both have the side {one.side}")
         return self
