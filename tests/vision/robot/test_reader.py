@@ -11,7 +11,7 @@ from apps.vision.engine.robot import MAX_WEIGHTS_BYTES
 from apps.vision.engine.robot.camera import parse_camera
 from apps.vision.engine.robot.drawing.pictures import develop, drive, obstruction
 from apps.vision.engine.robot.geometry import Side
-from apps.vision.engine.robot.reader import PaperReader, RobotReader
+from apps.vision.engine.robot.reader import PaperReader, RobotReader, RunReader
 from apps.vision.engine.robot.weights import SHIPPED
 from apps.vision.engine.sources import Unreadable
 from benchmarks.robot import shared_run
@@ -112,3 +112,10 @@ def test_runs_from_another_renderer_meet_the_targets(name):
     assert np.isnan(found[np.isnan(truth)]).all()
     assert np.isfinite(found[np.isfinite(truth)]).mean() >= 0.95
     assert np.sqrt(np.nanmean((found - truth) ** 2)) <= 1.8
+
+
+def test_a_run_keeps_to_the_size_that_fitted_when_the_camera_file_gives_none():
+    reader, picture = RunReader(CAMERA.model_copy(update={"picture_size": None})), shot(5).pixels
+    stray, smaller = np.zeros((900, 900, 3), np.uint8), cv2.resize(picture, None, fx=0.9, fy=0.9)
+    statuses = [reader.measure(each).status for each in (stray, picture, smaller, picture)]
+    assert statuses == ["no_idler", "ok", "wrong_size", "ok"]

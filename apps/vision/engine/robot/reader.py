@@ -159,6 +159,19 @@ class RobotReader:
         return bool(0 < self.view.other_tip(idler.side, idler.tip)[0] < size[0])
 
 
+class RunReader(RobotReader):
+    """For one run, in order. A camera file may omit the picture's size, and a lone idler cannot reveal a wrong one.
+
+    The first picture whose two idlers fit the calibration then sets it.
+    """
+
+    def measure(self, picture: Pixels) -> RobotReading:
+        reading = super().measure(picture)
+        if not self.camera.picture_size and reading.status is Status.OK and len(reading.idlers) == len(Side):
+            self.camera = self.camera.model_copy(update={"picture_size": picture.shape[1::-1]})
+        return reading
+
+
 class PaperReader(RobotReader):
     """The paper's second phase, for comparison: a Hough line and arc templates on a Canny map, with no locator."""
 

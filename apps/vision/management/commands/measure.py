@@ -12,7 +12,8 @@ from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
 from apps.vision.engine.camera_files import read_camera
 from apps.vision.engine.gauge.camera import FixedCamera
-from apps.vision.engine.gauge.reading import Status
+from apps.vision.engine.gauge.reading import Reading, Status
+from apps.vision.engine.robot.readings import EXPLANATIONS, RobotReading
 from apps.vision.engine.sources import Frame, Source, Unreadable, open_source, read_picture
 from apps.vision.engine.video import video_writer
 
@@ -59,7 +60,7 @@ class Command(commands.Command):
         try:
             for index, frame in enumerate(tqdm(frames, total=frames.count, unit="frame", disable=None, leave=False)):
                 result = read(frame)
-                reason = getattr(result, "reason", "") or result.status
+                reason = _reason(frame, result)
                 if result.deviation_mm is None:
                     self.unread[reason] += 1
                 unusable += result.status in (Status.RESIZED, Status.UNREADABLE, "wrong_size")
@@ -82,7 +83,7 @@ class Command(commands.Command):
             from apps.vision.engine.robot import annotation, reader
             from apps.vision.engine.robot.weights import read_weights
 
-            return reader.RobotReader(camera, read_weights(weights) if weights else None).read, annotation.annotate
+            return reader.RunReader(camera, read_weights(weights) if weights else None).read, annotation.annotate
 
         from apps.vision.engine.gauge import meter, overlay
 
@@ -95,3 +96,9 @@ class Command(commands.Command):
         for doubt in gauges.doubts():
             self.note(f"{path}: {doubt}")
         return gauges.read, overlay.annotate
+
+
+def _reason(frame: Frame | Unreadable, result: Reading | RobotReading) -> str:
+    if isinstance(frame, Unreadable):
+        return frame.reason
+    return EXPLANATIONS[result.status] if isinstance(result, RobotReading) else result.reason
