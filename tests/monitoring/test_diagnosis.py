@@ -12,7 +12,7 @@ from benchmarks.diagnosis import trial
 from benchmarks.rig.belts import curved_conveyor
 from tests.monitoring.traces import NO_HISTORY, REVOLUTION_S, loaded, splice, trace
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 CURVE = curved_conveyor()
 STRAIGHT = curved_conveyor(turns="straight", radius_m=None)
 

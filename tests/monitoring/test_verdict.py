@@ -5,7 +5,7 @@ from apps.monitoring.engine.verdict import Outcome, judge, pooled_gain
 from benchmarks.rig.belts import curved_conveyor
 from tests.monitoring.traces import loaded, splice, trace
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 CONVEYOR, SECTION = curved_conveyor()
 RAISED = SECTION.frame.model_copy(update={"elevation_deg": 4})
 

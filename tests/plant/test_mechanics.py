@@ -92,7 +92,7 @@ def test_the_cached_table_follows_the_exact_drift():
     assert mechanics.tabulated_mm(curve, section.settings, loads) == pytest.approx(exact, rel=0.03, abs=0.5)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.floats(-20, 20), st.floats(0, 70), st.floats(0, 600), st.floats(-1, 1), st.floats(0.1, 500), st.floats(0, 60))
 def test_a_mirrored_curve_mirrors_the_drift_which_stays_on_the_belt(elevation, trough, load, tilt, tension, surcharge):

@@ -213,7 +213,7 @@ def test_old_runs_keep_their_readings_and_their_evidence(driver, robot, get):
     old, new = driver.drive([5, 75]), driver.drive([5])
     assert default_storage.listdir(f"inspections/{old}")[1] == ["1.jpg"]
     assert column(get, old, "deviation_mm") == about(5, 75)
-    assert get(new, "pictures/0/").status_code == 200
+    assert get(new, "pictures/0/").getvalue().startswith(b"\xff\xd8")
     robot.delete()
     retention.delete_stray_files()
     assert default_storage.listdir("inspections") == ([], [])
