@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
+from apps.alarms.engine.kinds import DEVIATION, NO_DATA
 from apps.alarms.models.alarms import Alarm, Silence
 from apps.alarms.serializers import RELATED, AlarmSerializer
 
@@ -14,15 +15,15 @@ UNSEEN_FOR = timedelta(hours=24)
 
 def with_blindness(alarms: QuerySet[Alarm]) -> QuerySet[Alarm]:
     """`blind` marks a deviation alarm whose sensor has since fallen silent. Its advice no longer holds."""
-    silent = Alarm.objects.filter(kind="no_data", active=True, section_ids__overlap=OuterRef("section_ids"))
-    return alarms.annotate(blind=Q(Exists(silent), kind="deviation", active=True))
+    silent = Alarm.objects.filter(kind=NO_DATA, active=True, section_ids__overlap=OuterRef("section_ids"))
+    return alarms.annotate(blind=Q(Exists(silent), kind=DEVIATION, active=True))
 
 
 def needing_attention(now: datetime) -> QuerySet[Alarm]:
     """Active before cleared, unacknowledged before acknowledged, critical first, a belt running off first."""
     unseen = Q(acknowledged_at=None, cleared_at__gte=now - UNSEEN_FOR, silence=None)
     alarms = Alarm.objects.filter(Q(active=True) | unseen).exclude(silence__until__gt=now)
-    ranked = with_blindness(alarms).alias(seen=Q(acknowledged_at__isnull=False), drifts=Q(kind="deviation"))
+    ranked = with_blindness(alarms).alias(seen=Q(acknowledged_at__isnull=False), drifts=Q(kind=DEVIATION))
     return ranked.order_by("-active", "seen", "severity", "-drifts", "-announced_at")
 
 

@@ -48,6 +48,10 @@ def page_of(item: type[serializers.Serializer[Any]]) -> type[serializers.Seriali
     return type(item.__name__.removesuffix("Serializer") + "Page", (serializers.Serializer,), fields)
 
 
+def number_or_null(source: str | None = None, about: str | None = None) -> serializers.FloatField:
+    return serializers.FloatField(source=source, allow_null=True, help_text=about)
+
+
 class OffsetTimeField(serializers.DateTimeField):
     """A time in a query string, where an offset's unescaped plus sign arrives as a space."""
 

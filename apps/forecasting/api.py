@@ -3,31 +3,28 @@ import time
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
-from rest_framework import generics, status, views
+from rest_framework import status, views
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.forecasting.report import model_report
-from apps.forecasting.training import start_training
+from apps.forecasting.schedule import start_training
 from apps.jobs.api import JobSerializer
-from apps.plant.current import current_plant
-from apps.plant.models import Section
+from apps.plant.api import plant_with
 
 
 class ModelView(views.APIView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, code: str) -> Response:
         """The section's forecast model: what it has learnt, its backtest, its live record and its trainings."""
-        generics.get_object_or_404(Section, code=code)
-        return Response(model_report(current_plant(), code, time.time()))
+        return Response(model_report(plant_with(code), code, time.time()))
 
 
 class TrainView(views.APIView):
     @extend_schema(request=None, responses={202: JobSerializer})
     def post(self, request: Request, code: str) -> Response:
         """Train a new model now. It takes over only if it backtests better."""
-        section = generics.get_object_or_404(Section, code=code)
-        job = start_training(section.pk, "Asked for", by=str(request.user))
+        job = start_training(plant_with(code).section_ids[code], "Asked for", by=str(request.user))
         return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
 

@@ -21,13 +21,10 @@ from apps.forecasting.engine.outlook import Outlook
 from apps.forecasting.engine.step import step
 from apps.forecasting.engine.tracker import Tracker
 from apps.forecasting.models import Forecaster
-from apps.forecasting.record import recent_record
 from apps.plant.current import StoredPlant
 from apps.plant.engine.levels import levels
 from apps.telemetry.engine.samples import Samples
 from apps.telemetry.readings import Recent
-
-__all__ = ["outlooks", "recent_record"]
 
 logger = logging.getLogger(__name__)
 

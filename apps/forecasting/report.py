@@ -12,7 +12,7 @@ from apps.forecasting.engine.model import KNOTS, PERSISTENCE, Model, from_bytes
 from apps.forecasting.engine.pattern import BINS
 from apps.forecasting.engine.record import Record
 from apps.forecasting.models import Forecaster
-from apps.forecasting.training import FEWEST_READINGS, KEY, readings_after
+from apps.forecasting.schedule import FEWEST_READINGS, KEY, readings_after
 from apps.jobs.models import Job
 from apps.plant.current import StoredPlant
 from apps.plant.engine.description import Conveyor

@@ -18,7 +18,7 @@ from apps.forecasting.engine.inputs import SLOWEST_DRIVEN_S, section_series, uns
 from apps.forecasting.engine.model import PERSISTENCE, Model, from_bytes, to_bytes
 from apps.forecasting.engine.series import Series
 from apps.forecasting.models import Forecaster
-from apps.forecasting.training import ERROR_GROWN, FEWEST_READINGS, span_s
+from apps.forecasting.schedule import ERROR_GROWN, FEWEST_READINGS, span_s
 from apps.jobs.running import Progress
 from apps.plant.current import StoredPlant, current_plant
 from apps.plant.engine.levels import levels
@@ -36,7 +36,7 @@ def train_section(progress: Progress, section_id: int, reason: str) -> dict[str,
     if basis is None or sensor is None:
         raise InputError("The section or its deviation sensor no longer exists.")
     progress(0.05, "Reading the history")
-    shifts_s = shift_times_s(section_id, basis)
+    shifts_s = shift_times_s(stored, code, basis)
     samples, step_s = _history(basis["sensor"], sensor.period_s, RECENT_SHARE if reason == ERROR_GROWN else 1)
     if (count := len(samples.after(max(shifts_s, default=0)))) < FEWEST_READINGS:
         since = " since the last adjustment or calibration" if shifts_s else ""
@@ -57,10 +57,10 @@ def train_section(progress: Progress, section_id: int, reason: str) -> dict[str,
     row = Forecaster.objects.filter(pk=section_id).first() or Forecaster(pk=section_id)
     message = _described(model)
     if old := _in_service(row, basis, step_s):
-        verdict = contest(trained, old, round((until_s - row.trained_until_s) / step_s))
-        model = verdict.model
-        if not verdict.replaced:
-            scores = f": {verdict.old_rmse:.2f} mm against {verdict.new_rmse:.2f} mm" if verdict.old_rmse >= 0 else ""
+        result = contest(trained, old, round((until_s - row.trained_until_s) / step_s))
+        model = result.model
+        if not result.replaced:
+            scores = f": {result.old_rmse:.2f} mm against {result.new_rmse:.2f} mm" if result.old_rmse >= 0 else ""
             message = f"The model in service stays, since the new one did not backtest better{scores}."
     if model is trained.model:
         row.trained_s, row.trained_until_s = time.time(), until_s

@@ -11,20 +11,20 @@ import orjson
 from django.db import InterfaceError, OperationalError, connection, transaction
 
 from apps.alarms import lifecycle
+from apps.alarms.engine.kinds import DEVIATION
 from apps.alarms.engine.rules import WARNING_DELAY_S, Watch
 from apps.common.engine.encoding import to_json
 from apps.common.sql import array_literal
 from apps.common.times import at
 from apps.forecasting.live import outlooks
-from apps.monitoring import envelope, guidance, status
-from apps.monitoring.engine.assessment import KIND, Assessment, Place, assess, measured
-from apps.monitoring.engine.running import running_at
+from apps.monitoring import advising, envelope, status
+from apps.monitoring.engine.assessment import Assessment, assess, measured
+from apps.monitoring.engine.place import Place
 from apps.monitoring.models.live import SectionState
 from apps.monitoring.places import places
 from apps.plant.current import StoredPlant, current_plant
 from apps.telemetry.engine.samples import Samples
-from apps.telemetry.readings import Recent
-from apps.telemetry.store import CLOCK_TOLERANCE_S
+from apps.telemetry.readings import Recent, is_fresh
 from apps.vision.evidence import keep_pictures
 
 logger = logging.getLogger(__name__)
@@ -100,10 +100,10 @@ def _claim(stored: StoredPlant, now_s: float) -> list[Claim]:
     with connection.cursor() as cursor:
         cursor.execute(_CLAIM, {"now_s": now_s, "revision": stored.revision})
         claims = [Claim(*row) for row in cursor.fetchall() if row[0] in places(stored)]
-    # An assessment that lies in the future was made before the clock was set back.
-    latest_s = now_s + CLOCK_TOLERANCE_S
+    # The newest reading goes back in time when the clock does.
     return [
-        claim._replace(assessed_s=claim.newest_s - 1e-3) if claim.assessed_s > latest_s else claim for claim in claims
+        claim._replace(assessed_s=claim.newest_s - 1e-3) if claim.assessed_s > claim.newest_s else claim
+        for claim in claims
     ]
 
 
@@ -115,14 +115,14 @@ def _assess(
     fresh = [
         by_id[claim.section_id]
         for claim in claims
-        if status.is_fresh(claim.heard_s, by_id[claim.section_id].sensor.stale_s, now_s)
+        if is_fresh(claim.heard_s, by_id[claim.section_id].sensor.stale_s, now_s)
     ]
     forecasts = _or_without("forecast", lambda: outlooks(stored, [place.section.code for place in fresh], now_s))
     assessed, arrived, parts = [], {}, []
     for claim in claims:
         place = by_id[claim.section_id]
-        window, speed = readings[place.sensor_id].until(claim.newest_s), readings.get(place.speed_sensor_id or 0)
-        running = running_at(window.time_s, speed or Samples(), place.conveyor.speed_mps, place.speed_stale_s)
+        window = readings[place.sensor_id].until(claim.newest_s)
+        running = place.running_at(window.time_s, readings)
         new = arrived[claim.section_id] = window.after(claim.assessed_s + 5e-7)
         newest = {"time_s": claim.newest_s, "deviation_mm": claim.newest_value, "heard_s": claim.heard_s}
         watch, previous = Watch.from_json(orjson.loads(claim.watch)), orjson.loads(claim.status)
@@ -158,7 +158,7 @@ def _advise(stored: StoredPlant, due: list[Assessment], now_s: float) -> None:
 
     def advise() -> dict[str, Any]:
         held = envelope.extremes(stored, warning)
-        return guidance.advise_sections(stored, {code: held[code] + one.expected() for code, one in warning.items()})
+        return advising.advise_sections(stored, {code: held[code] + one.expected() for code, one in warning.items()})
 
     advice = _or_without("advice", advise) if warning else {}
     for code, one in warning.items():
@@ -179,7 +179,7 @@ def _settle_alarms(due: list[Assessment], now_s: float) -> None:
         if one.alarmed
     ]
     lifecycle.settle(passed, [], at(now_s))
-    lifecycle.settle(holding, [(KIND, one.place.section.code) for one in due if not one.alarmed], at(now_s))
+    lifecycle.settle(holding, [(DEVIATION, one.place.section.code) for one in due if not one.alarmed], at(now_s))
 
 
 def _save(stored: StoredPlant, assessed: list[Assessment], now_s: float) -> None:

@@ -5,10 +5,10 @@ import time
 from dataclasses import replace
 
 from apps.monitoring import traces
+from apps.monitoring.advising import shift_gains
 from apps.monitoring.engine.causes import Cause
 from apps.monitoring.engine.diagnosis import Diagnosis, diagnose
-from apps.monitoring.guidance import shift_gains
-from apps.monitoring.models.guidance import SectionCause
+from apps.monitoring.models.causes import SectionCause
 from apps.monitoring.models.live import SectionState
 from apps.plant.current import StoredPlant, current_plant
 from apps.telemetry.readings import Newest, newest

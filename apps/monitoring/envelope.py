@@ -6,22 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 from django.db import connection, transaction
-from django.db.models import F, Q
+from django.db.models import BigIntegerField, Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from apps.common.engine.arrays import Bools, Floats, Ints
 from apps.common.sql import array_literal
 from apps.flow import arrivals
 from apps.jobs.routines import wake
-from apps.monitoring.engine.assessment import SETTLING_S, Place
 from apps.monitoring.engine.held import held
-from apps.monitoring.engine.running import running_at
+from apps.monitoring.engine.place import SETTLING_S, Place
 from apps.monitoring.models.live import EnvelopePart, SectionState
 from apps.monitoring.places import places
 from apps.plant.current import StoredPlant, current_plant
 from apps.plant.engine.description import Frame
 from apps.plant.engine.whatif import Extreme
-from apps.plant.models import FrameSetting, Section
+from apps.plant.frames import frame_histories
+from apps.plant.models import Section
 from apps.telemetry.engine.samples import Samples
 from apps.telemetry.readings import between
 
@@ -110,21 +111,19 @@ def restart(section: Section, *, by: str) -> None:
 def rebuild_outdated(now_s: float) -> None:
     """Take in adjustments recorded late, and, for a section that warns, late, imported and undone readings."""
     stored = current_plant()
-    adjusted = [section_id for section_id, place in places(stored).items() if place.settled_s]
-    waiting = (
-        SectionState.objects.filter(Q(warns=True) | Q(pk__in=adjusted)).order_by("envelope_rebuilt_s").defer("status")
-    )
+    adjusted = [stored.section_ids[code] for code in stored.adjusted_s]
+    waiting = SectionState.objects.filter(Q(warns=True) | Q(pk__in=adjusted)).order_by("envelope_rebuilt_s")
     outdated = []
-    for state in waiting.annotate(rewrites=F("section__sensor__head__rewrites")):
-        if place := places(stored).get(state.section_id):
-            basis = f"{state.rewrites} {place.settled_s}"
-            changed = (
-                basis != state.envelope_basis if state.warns else basis.split()[1] != state.envelope_basis.split()[1]
-            )
-            if changed and abs(now_s - state.envelope_rebuilt_s) >= REBUILD_EVERY_S:
-                outdated.append((place, state, basis))
-    for place, state, basis in outdated[:REBUILT_AT_ONCE]:
-        _rebuild(stored, place, state, basis, now_s)
+    for state in waiting.defer("status").annotate(
+        rewrites=Coalesce("section__sensor__head__rewrites", 0, output_field=BigIntegerField())
+    ):
+        place = places(stored).get(state.section_id)
+        if place is None or abs(now_s - state.envelope_rebuilt_s) < REBUILD_EVERY_S:
+            continue
+        if place.settled_s != state.envelope_settled_s or (state.warns and state.rewrites != state.envelope_rewrites):
+            outdated.append((place, state))
+    for place, state in outdated[:REBUILT_AT_ONCE]:
+        _rebuild(stored, place, state, state.rewrites, now_s)
 
 
 def prune() -> None:
@@ -132,27 +131,26 @@ def prune() -> None:
         cursor.execute(_PRUNE)
 
 
-def _rebuild(stored: StoredPlant, place: Place, state: SectionState, basis: str, now_s: float) -> None:
+def _rebuild(stored: StoredPlant, place: Place, state: SectionState, rewrites: int, now_s: float) -> None:
     start_s = (now_s // 3600 - HOURS) * 3600
     from_s = max(start_s, state.envelope_from.timestamp()) if state.envelope_from else start_s
     parts = _stored_parts(stored, place, from_s, now_s)
     with transaction.atomic():
         # This also waits for the cycle, and finds no row if the envelope was restarted meanwhile.
         unchanged = SectionState.objects.filter(pk=state.pk, envelope_from=state.envelope_from)
-        if unchanged.update(envelope_basis=basis, envelope_rebuilt_s=now_s, plant_revision=None):
+        basis = {"envelope_rewrites": rewrites, "envelope_settled_s": place.settled_s}
+        if unchanged.update(**basis, envelope_rebuilt_s=now_s, plant_revision=None):
             EnvelopePart.objects.filter(section=place.section_id, hour__gte=start_s // 3600).delete()
             widen(parts)
 
 
 def _stored_parts(stored: StoredPlant, place: Place, start_s: float, end_s: float) -> list[Part]:
-    read = between([place.sensor_id, place.speed_sensor_id or 0], start_s, end_s)
-    samples, speed = read[place.sensor_id], read[place.speed_sensor_id or 0]
-    settings = list(FrameSetting.objects.filter(section=place.section_id))
-    if not len(samples) or not settings:
+    read, history = between(place.sensor_ids, start_s, end_s), frame_histories(stored)[place.section.code]
+    samples = read[place.sensor_id]
+    if not len(samples) or not history.settings:
         return []
-    set_s = np.array([-np.inf, *(setting.set_at.timestamp() for setting in settings[1:])])
-    taken_at = set_s.searchsorted(samples.time_s, "right") - 1
-    running = running_at(samples.time_s, speed, place.conveyor.speed_mps, place.speed_stale_s)
+    set_s, taken_at = np.r_[-np.inf, history.adjusted_s], history.index_at(samples.time_s)
+    running = place.running_at(samples.time_s, read)
     usable = running & (samples.time_s - set_s[taken_at] >= SETTLING_S)
     ends, left_mm, right_mm = held(samples.time_s, samples.value, usable, place.sensor.stale_s)
     first_s, seconds = int(samples.time_s[0]), samples.time_s[ends].astype(int)
@@ -162,7 +160,7 @@ def _stored_parts(stored: StoredPlant, place: Place, start_s: float, end_s: floa
     for row, key in enumerate(zip((seconds // 3600).tolist(), taken_at[ends].tolist(), tenths.tolist(), strict=True)):
         rows[key].append(row)
     return [
-        Part(place.section_id, hour, settings[index].pk, load, left_mm[chosen].min(), right_mm[chosen].max())
+        Part(place.section_id, hour, history.settings[index].pk, load, left_mm[chosen].min(), right_mm[chosen].max())
         for (hour, index, load), chosen in rows.items()
     ]
 

@@ -9,15 +9,15 @@ from django.conf import settings
 from django.db import Error
 
 from apps.jobs.routines import valkey
-from apps.monitoring.models.live import Pulse
+from apps.monitoring.models.live import Heartbeat
 
 SILENT_AFTER_S = 12
 LOW_DISK_BYTES = 100_000_000
 
 # Without the live worker nothing is watched. Without the others, only their own work waits.
-WORKER_FAULTS = {
+PART_FAULTS = {
     "live": "The live worker is not running, so new readings are not being assessed.",
-    "upkeep": "The errands worker is not running, so silent sensors go unnoticed and notifications wait.",
+    "errands": "The errands worker is not running, so silent sensors go unnoticed and notifications wait.",
     "streams": "The stream worker is not running, so cameras and PLCs are not being read.",
     "scheduler": "The scheduler is not running, so silent sensors, retries and cameras are not being looked after.",
     "jobs": "The job worker is not running, so imports, recordings and inspections are waiting.",
@@ -25,15 +25,15 @@ WORKER_FAULTS = {
 }
 
 
-def beat(queue: str, now_s: float) -> float:
-    """Record that a queue's worker is alive. Gives the time since which it has been."""
-    pulse, _ = Pulse.objects.get_or_create(queue=queue, defaults={"beat_s": now_s, "awake_s": now_s})
-    if abs(now_s - pulse.beat_s) > SILENT_AFTER_S:
-        pulse.awake_s = now_s
-    if abs(now_s - pulse.beat_s) >= 1:
-        pulse.beat_s = now_s
-        pulse.save()
-    return pulse.awake_s
+def beat(part: str, now_s: float) -> float:
+    """Record that a part is alive. Gives the time since which it has been."""
+    heartbeat, _ = Heartbeat.objects.get_or_create(part=part, defaults={"beat_s": now_s, "awake_s": now_s})
+    if abs(now_s - heartbeat.beat_s) > SILENT_AFTER_S:
+        heartbeat.awake_s = now_s
+    if abs(now_s - heartbeat.beat_s) >= 1:
+        heartbeat.beat_s = now_s
+        heartbeat.save()
+    return heartbeat.awake_s
 
 
 def faults() -> dict[str, str]:
@@ -44,14 +44,14 @@ def faults() -> dict[str, str]:
     except redis.RedisError:
         found["broker"] = "The message broker does not answer, so new readings are not being assessed."
     try:
-        beats = dict(Pulse.objects.values_list("queue", "beat_s"))
+        beats = dict(Heartbeat.objects.values_list("part", "beat_s"))
     except Error:
         return {"database": "The database does not answer, so the belts are not being watched.", **found}
     now_s = time.time()
-    silent = {q: fault for q, fault in WORKER_FAULTS.items() if abs(now_s - beats.get(q, 0)) > SILENT_AFTER_S}
+    silent = {part: fault for part, fault in PART_FAULTS.items() if abs(now_s - beats.get(part, 0)) > SILENT_AFTER_S}
     if "scheduler" in silent:
         # These two only beat when the scheduler wakes them.
-        silent = {part: fault for part, fault in silent.items() if part not in ("upkeep", "streams")}
+        silent = {part: fault for part, fault in silent.items() if part not in ("errands", "streams")}
     return (found or silent) | _storage_faults()
 
 

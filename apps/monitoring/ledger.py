@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from itertools import pairwise
 
 from apps.monitoring import traces
 from apps.monitoring.engine.verdict import Outcome, judge
-from apps.monitoring.models.guidance import Verdict
-from apps.plant.current import StoredPlant, current_plant, describe
+from apps.monitoring.models.verdicts import Verdict
+from apps.plant.current import StoredPlant, current_plant
 from apps.plant.engine.description import Frame
+from apps.plant.frames import frame_histories
 from apps.telemetry.readings import Newest
 
 JUDGED_OVER_S = 86_400
@@ -66,13 +66,13 @@ class Entry:
 
 @lru_cache(maxsize=1)
 def adjustments(stored: StoredPlant) -> list[Adjustment]:
-    """All of them, newest first. A section's first setting is where its frame started, and is none."""
+    """All of them, newest first."""
     found = []
-    for code, rows in traces.frame_history(stored).items():
-        edges_s = [0, *(row.set_at.timestamp() for row in rows[1:]), float("inf")]
-        for index, (before, row) in enumerate(pairwise(rows)):
+    for code, history in frame_histories(stored).items():
+        edges_s = [0, *history.adjusted_s.tolist(), float("inf")]
+        for index, row in enumerate(history.settings[1:]):
             earlier_s, set_s, later_s = edges_s[index : index + 3]
-            old, new = describe(Frame, before), describe(Frame, row)
+            old, new = history.frames[index : index + 2]
             start_s, end_s = max(earlier_s, set_s - traces.LOOK_BACK_S), min(later_s, set_s + JUDGED_OVER_S)
             if old != new:
                 found.append(Adjustment(row.pk, code, row.set_at, row.set_by, row.note, old, new, start_s, end_s))

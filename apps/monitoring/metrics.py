@@ -15,7 +15,7 @@ from apps.alarms.models.alarms import Alarm, Severity
 from apps.alarms.models.outbox import Delivery, Receiver
 from apps.jobs.models import Job
 from apps.monitoring import health, status
-from apps.monitoring.models.live import Pulse, SectionState
+from apps.monitoring.models.live import Heartbeat, SectionState
 from apps.plant.current import current_plant
 from apps.telemetry.models.connections import Connection
 from apps.telemetry.plc import health as plc
@@ -42,9 +42,9 @@ def _watching(now_s: float) -> Gauges:
     faults = health.faults()
     blind = health.is_blind(faults)
     yield _single("watching", "1 while new readings are being assessed.", not blind)
-    parts = {part: part in faults for part in (*health.WORKER_FAULTS, "broker", *faults)}
+    parts = {part: part in faults for part in (*health.PART_FAULTS, "broker", *faults)}
     yield _by("part", "fault", "1 while the pages report a fault in this part.", parts)
-    beats = {queue: now_s - beat_s for queue, beat_s in Pulse.objects.values_list("queue", "beat_s")}
+    beats = {part: now_s - beat_s for part, beat_s in Heartbeat.objects.values_list("part", "beat_s")}
     yield _by("part", "heartbeat_age_seconds", "Since this part last showed that it was alive.", beats)
 
     # Only sensors that are reporting count: an import leaves its newest reading long after the one before.

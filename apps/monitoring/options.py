@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from apps.monitoring import envelope
-from apps.monitoring.guidance import shift_gains
+from apps.monitoring.advising import shift_gains
 from apps.plant.current import StoredPlant
 from apps.plant.engine.description import Frame
 from apps.plant.engine.levels import Levels, levels_at

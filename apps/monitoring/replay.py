@@ -10,12 +10,10 @@ from apps.alarms.engine.replay import Replay
 from apps.alarms.engine.rules import Level
 from apps.common.engine.errors import InputError
 from apps.jobs.running import Progress
-from apps.monitoring.engine.running import running_at
 from apps.monitoring.places import places
-from apps.plant.current import current_plant, describe
-from apps.plant.engine.description import Frame
+from apps.plant.current import current_plant
 from apps.plant.engine.levels import levels
-from apps.plant.models import FrameSetting
+from apps.plant.frames import frame_histories
 from apps.telemetry.readings import between
 
 STRETCH_S = 86_400
@@ -25,22 +23,23 @@ MOST_LISTED = 500
 def replay(
     progress: Progress, section_id: int, start_s: float, end_s: float, limit_left_mm: float, limit_right_mm: float
 ) -> dict[str, Any]:
-    place = places(current_plant()).get(section_id)
+    stored = current_plant()
+    place = places(stored).get(section_id)
     if place is None:
         raise InputError("This section has no deviation sensor.")
     proposed = place.section.model_copy(update={"limit_left_mm": limit_left_mm, "limit_right_mm": limit_right_mm})
     sections = {"present": place.section, "proposed": proposed}
     replays = {name: Replay(place.sensor.stale_s) for name in sections}
-    settings = list(FrameSetting.objects.filter(section=section_id))
-    set_s = np.array([setting.set_at.timestamp() for setting in settings[1:]])
+    history = frame_histories(stored)[place.section.code]
+    set_s = history.adjusted_s
     edges_s = np.unique([*np.arange(start_s, end_s, STRETCH_S), *set_s[(set_s > start_s) & (set_s < end_s)], end_s])
-    speed_id, readings = place.speed_sensor_id or 0, 0
+    readings = 0
     for from_s, to_s in pairwise(edges_s.tolist()):
         progress((from_s - start_s) / (end_s - start_s), f"{readings:,} readings replayed")
-        samples = between([place.sensor_id], from_s, to_s - 2e-6)[place.sensor_id]
-        speed = between([speed_id], from_s - place.speed_stale_s, to_s)[speed_id]
-        running = running_at(samples.time_s, speed, place.conveyor.speed_mps, place.speed_stale_s)
-        frame = describe(Frame, settings[set_s.searchsorted(from_s, "right")]) if settings else None
+        read = between(place.sensor_ids, from_s - place.speed_stale_s, to_s - 2e-6)
+        samples = read[place.sensor_id].after(from_s - 5e-7)
+        running = place.running_at(samples.time_s, read)
+        frame = history.frames[history.index_at(from_s)]
         for name, section in sections.items():
             replays[name].take(samples.time_s, samples.value, running, levels(place.conveyor, section, frame))
         readings += len(samples)

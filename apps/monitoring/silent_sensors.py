@@ -1,5 +1,6 @@
 """Findings for sensors that have stopped reporting."""
 
+from apps.alarms.engine.kinds import NO_DATA
 from apps.alarms.lifecycle import open_episodes
 from apps.alarms.models.alarms import Alarm
 from apps.alarms.silences import out_of_service
@@ -13,7 +14,6 @@ from apps.telemetry.connection_faults import connection_faults
 from apps.telemetry.readings import newest
 from apps.vision.evidence import camera_faults
 
-KIND = "no_data"
 NAMED_SENSORS = 3
 
 
@@ -33,7 +33,7 @@ def findings(stored: StoredPlant, now_s: float, *, may_begin: bool) -> list[Find
         return []
     known = [
         Outage(a.subject, a.details["since_s"], frozenset(a.details["sensors"]), a.active, a.updated_at.timestamp())
-        for a in Alarm.objects.filter(open_episodes(at(now_s)), kind=KIND).order_by("-active", "-id")
+        for a in Alarm.objects.filter(open_episodes(at(now_s)), kind=NO_DATA).order_by("-active", "-id")
     ]
     causes, site = known_causes(), Site.current()
     # A sensor that is out of service stands alone, so that its silence neither calls anyone nor hides another's.
@@ -72,7 +72,7 @@ def _finding(stored: StoredPlant, outage: Outage, causes: dict[int, str], site: 
         message = f"{len(sensors)} sensors have been silent since {since}: {names}{more}."
         advice = "Check the gateway, network or power that they share."
     return Finding(
-        KIND,
+        NO_DATA,
         "sensor" if outage.subject in outage.sensors else "site",
         outage.subject,
         "warning",

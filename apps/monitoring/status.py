@@ -11,7 +11,7 @@ from apps.monitoring.models.live import SectionState
 from apps.plant.engine.description import Section
 from apps.plant.engine.levels import Levels
 from apps.telemetry.engine.samples import Samples
-from apps.telemetry.readings import Newest
+from apps.telemetry.readings import is_fresh
 
 SUMMARY = ("time_s", "heard_s", "stale_s", "level", "deviation_mm", "running", "message", "advice_text")
 NEVER_HEARD: dict[str, Any] = {
@@ -19,10 +19,6 @@ NEVER_HEARD: dict[str, Any] = {
     **{"stale_s": 0, "level": "normal", "running": True, "unusual": False, "model": "persistence"},
     **{"message": "", "advice_text": ""},
 }
-
-
-def is_fresh(heard_s: float | None, stale_s: float, now_s: float) -> bool:
-    return Newest(0, 0, heard_s, 0).is_fresh(now_s, stale_s)
 
 
 def stored_statuses(section_ids: Collection[int]) -> dict[int, dict[str, Any]]:

@@ -28,8 +28,8 @@ def last_finished_day(now: datetime, site: Site) -> date:
 
 def summary(day: date, site: Site, base: str = "") -> dict[str, Any]:
     # Imported here, since every worker loads this module and few write reports.
-    from apps.monitoring.api.guidance import ReportSerializer
     from apps.monitoring.reporting import report
+    from apps.monitoring.serializers import ReportSerializer
 
     period = period_of(day, site)
     with timezone.override(site.zone):

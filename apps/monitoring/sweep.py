@@ -7,13 +7,13 @@ from functools import partial
 from django.db import InterfaceError, OperationalError
 
 from apps.alarms import lifecycle, silences
+from apps.alarms.engine.kinds import DELIVERY, DEVIATION, NO_DATA
 from apps.alarms.models.alarms import Alarm
 from apps.alarms.outbox import findings as deliveries
 from apps.common.engine.findings import Finding
 from apps.common.times import at
 from apps.flow import findings as flow
 from apps.monitoring import health, silent_sensors
-from apps.monitoring.engine import assessment
 from apps.plant.current import current_plant
 from apps.vision import inspection_findings as inspections
 
@@ -25,13 +25,13 @@ WAKING_S = 15
 
 def sweep(now_s: float) -> None:
     now, stored = at(now_s), current_plant()
-    awake = now_s - health.beat("upkeep", now_s) >= WAKING_S
+    awake = now_s - health.beat("errands", now_s) >= WAKING_S
     active = set(Alarm.objects.filter(active=True).values_list("kind", "subject"))
     sources: list[tuple[Collection[str], Callable[[], list[Finding]]]] = [
-        ([silent_sensors.KIND], partial(silent_sensors.findings, stored, now_s, may_begin=awake)),
+        ([NO_DATA], partial(silent_sensors.findings, stored, now_s, may_begin=awake)),
         (flow.KINDS, partial(flow.findings, active, now_s)),
         (inspections.KINDS, partial(inspections.findings, active, now_s)),
-        ([deliveries.KIND], partial(deliveries.findings, now_s)),
+        ([DELIVERY], partial(deliveries.findings, now_s)),
     ]
     for kinds, findings in sources:
         try:
@@ -41,7 +41,7 @@ def sweep(now_s: float) -> None:
         except Exception:
             logger.exception("alarms of kind %s could not be judged", ", ".join(kinds))
     # A section that was renamed or deleted would otherwise keep its alarm for ever.
-    removed = [key for key in active if key[0] == assessment.KIND and key[1] not in current_plant().section_ids]
+    removed = [key for key in active if key[0] == DEVIATION and key[1] not in current_plant().section_ids]
     lifecycle.settle([], removed, now)
     silences.expire(now)
     lifecycle.escalate(now)

@@ -16,15 +16,13 @@ from django.db.models import Sum
 
 from apps.common.engine.arrays import Bools, Floats
 from apps.jobs.locks import lock_until_commit
-from apps.monitoring.engine.assessment import Place
-from apps.monitoring.engine.running import running_at
+from apps.monitoring.engine.place import Place
 from apps.monitoring.engine.time_spent import TimeSpent, time_spent
-from apps.monitoring.models.guidance import Tally
+from apps.monitoring.models.tallies import Tally
 from apps.monitoring.places import places
-from apps.monitoring.traces import frames_at
 from apps.plant.current import StoredPlant, current_plant
 from apps.plant.engine.levels import levels_at
-from apps.telemetry.engine.samples import Samples
+from apps.plant.frames import frame_histories
 from apps.telemetry.readings import between
 from apps.telemetry.series import summaries
 
@@ -122,7 +120,7 @@ def _readings(chosen: list[Place], edges_s: Floats) -> tuple[Floats, Floats]:
     found = summaries(_sensor_ids(chosen), edges_s)
     counts, checksums = np.zeros((2, len(chosen), len(edges_s) - 1))
     for row, place in enumerate(chosen):
-        for series in (found[pk] for pk in _sensor_ids([place])):
+        for series in (found[pk] for pk in place.sensor_ids):
             buckets = edges_s.searchsorted(series.time_s)
             counts[row, buckets] += series.count
             checksums[row, buckets] += series.count * (np.pi + series.mean)
@@ -137,11 +135,13 @@ def _count(stored: StoredPlant, chosen: Collection[Place], edges_s: Floats) -> d
     lead_s = max((max(place.sensor.stale_s, place.speed_stale_s) for place in chosen), default=0)
     read, counted = between(_sensor_ids(chosen), edges_s[0] - lead_s, edges_s[-1]), {}
     for place in chosen:
-        samples, speed = read[place.sensor_id], read.get(place.speed_sensor_id or 0, Samples())
-        running = running_at(samples.time_s, speed, place.conveyor.speed_mps, place.speed_stale_s)
-        frames, taken_at = frames_at(stored, place.section.code, samples.time_s)
-        levels = levels_at(place.conveyor, place.section, tuple(frames))
-        counted[place.section_id] = time_spent(samples, place.sensor, running, levels, taken_at, edges_s)
+        samples = read[place.sensor_id]
+        running = place.running_at(samples.time_s, read)
+        history = frame_histories(stored)[place.section.code]
+        levels = levels_at(place.conveyor, place.section, history.frames)
+        counted[place.section_id] = time_spent(
+            samples, place.sensor, running, levels, history.index_at(samples.time_s), edges_s
+        )
     return counted
 
 
@@ -160,4 +160,4 @@ def _store(block: _Block, counted: dict[int, Floats]) -> None:
 
 
 def _sensor_ids(chosen: Collection[Place]) -> set[int]:
-    return {pk for place in chosen for pk in (place.sensor_id, place.speed_sensor_id) if pk}
+    return {pk for place in chosen for pk in place.sensor_ids}

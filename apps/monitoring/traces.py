@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from apps.common.engine.arrays import Floats, Ints
+from apps.common.engine.arrays import Floats
 from apps.flow import arrivals
 from apps.flow.engine.network import Network
 from apps.flow.engine.transport import TPH_PER_KG_S
-from apps.monitoring.engine.running import STOPPED_SHARE
 from apps.monitoring.engine.trace import History, Trace, group_medians
-from apps.plant.current import StoredPlant, describe
+from apps.plant.current import StoredPlant
 from apps.plant.engine import mechanics
-from apps.plant.engine.description import Frame
+from apps.plant.engine.description import STOPPED_SHARE
 from apps.plant.engine.whatif import shifts_mm
-from apps.plant.models import FrameSetting
+from apps.plant.frames import frame_histories
 from apps.telemetry import readings
 from apps.telemetry.series import summaries
 
@@ -58,7 +56,7 @@ def running(stored: StoredPlant, code: str, start_s: float, end_s: float) -> Tra
 def latest_running(stored: StoredPlant, code: str, earliest_s: float, end_s: float) -> Trace:
     """The last two hours of running, or the last eight revolutions of a long belt."""
     conveyor, _ = stored.plant.section_by_code[code]
-    revolution_s = (conveyor.loop_length_m or 2 * conveyor.length_m) / conveyor.speed_mps
+    revolution_s = conveyor.revolution_m / conveyor.speed_mps
     wanted_s = max(RECENT_S, RECENT_REVOLUTIONS * revolution_s)
     trace = running(stored, code, max(earliest_s, end_s - wanted_s), end_s)
     if len(trace) * trace.step_s < wanted_s / 2 and earliest_s < end_s - wanted_s:
@@ -97,10 +95,10 @@ def hourly(stored: StoredPlant, code: str, start_s: float, end_s: float) -> Hist
 def shifts_to_present_mm(stored: StoredPlant, code: str, records: Sequence[Trace | History]) -> list[Floats]:
     """How far the adjustments made since would have moved each reading of a curve, by the model."""
     conveyor, section = stored.plant.section_by_code[code]
-    curve = mechanics.curve_of(conveyor, section)
+    curve, history = mechanics.curve_of(conveyor, section), frame_histories(stored)[code]
     shifts: list[Floats] = []
     for record in records:
-        frames, taken_at = frames_at(stored, code, record.time_s)
+        frames, taken_at = history.frames, history.index_at(record.time_s)
         loads_kg_m = np.nan_to_num(record.load_kg_m, nan=conveyor.full_load_kg_m)
         shift_mm = np.zeros(len(taken_at))
         for index in np.unique(taken_at):
@@ -108,20 +106,3 @@ def shifts_to_present_mm(stored: StoredPlant, code: str, records: Sequence[Trace
             shift_mm[rows] = shifts_mm(curve, [frames[index]] * rows.sum(), (section.frame,), loads_kg_m[rows])[0]
         shifts.append(np.nan_to_num(shift_mm))
     return shifts
-
-
-def frames_at(stored: StoredPlant, code: str, time_s: Floats) -> tuple[list[Frame], Ints]:
-    """A section's settings in order, and the index of the one in force at each time."""
-    settings = frame_history(stored)[code]
-    set_s = np.array([setting.set_at.timestamp() for setting in settings[1:]])
-    frames = [describe(Frame, setting) for setting in settings] or [Frame()]
-    return frames, set_s.searchsorted(time_s, "right")
-
-
-@lru_cache(maxsize=1)
-def frame_history(stored: StoredPlant) -> dict[str, list[FrameSetting]]:
-    """Each section's settings, oldest first."""
-    by_id: dict[int, list[FrameSetting]] = {pk: [] for pk in stored.section_ids.values()}
-    for setting in FrameSetting.objects.filter(section__in=by_id):
-        by_id[setting.section_id].append(setting)
-    return {code: by_id[pk] for code, pk in stored.section_ids.items()}

@@ -43,7 +43,7 @@ def record_adjustment(
     if all(getattr(setting, name) == angle for name, angle in present):
         raise InputError(f"The frame of {section.code} is already at {setting}.")
     last = stored.frame_settings.get(section.code)
-    if set_at and last and EARLIEST < set_at <= last.set_at and section.frame_settings.count() == 1:
+    if set_at and last and EARLIEST < set_at <= last.set_at and section.code not in stored.adjusted_s:
         # The first setting stands for all earlier time, so its own time may give way.
         last = section.frame_settings.get()
         last.set_at = set_at - timedelta(seconds=1)

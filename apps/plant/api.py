@@ -3,16 +3,24 @@ from typing import Any
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
-from rest_framework import generics, routers, serializers, views, viewsets
+from rest_framework import exceptions, generics, routers, serializers, views, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common.api import page_of
 from apps.plant.adjustments import record_adjustment
-from apps.plant.current import current_plant
+from apps.plant.current import StoredPlant, current_plant
 from apps.plant.engine.ranges import range_rows
 from apps.plant.loading import dump_plant
 from apps.plant.models import Conveyor, FrameSetting, Section, Sensor
+
+
+def plant_with(section_code: str) -> StoredPlant:
+    """For an endpoint under one section. Answers 404 if the plant has no such section."""
+    stored = current_plant()
+    if section_code not in stored.section_ids:
+        raise exceptions.NotFound(f"There is no section {section_code}.")
+    return stored
 
 
 class PlantView(views.APIView):
@@ -79,8 +87,7 @@ class RangesView(views.APIView):
     @extend_schema(responses=page_of(RangeSerializer))
     def get(self, request: Request, code: str) -> Response:
         """The correctable range of each setting that the section's frame has."""
-        generics.get_object_or_404(Section, code=code)
-        rows = range_rows(*current_plant().plant.section_by_code[code])
+        rows = range_rows(*plant_with(code).plant.section_by_code[code])
         return Response({"next": None, "results": RangeSerializer(rows, many=True).data})
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import Count, Window
 
 from apps.common.engine.documents import Document
 from apps.plant import models
@@ -24,6 +25,8 @@ class StoredPlant:
     section_ids: dict[str, int]
     sensor_ids: dict[str, int]
     frame_settings: dict[str, models.FrameSetting]
+    # When each frame was last adjusted. One that still has its first setting is left out.
+    adjusted_s: dict[str, float]
 
     def sensor_id(self, kind: str, code: str) -> int | None:
         sensor = self.plant.sensor(kind, code)
@@ -54,7 +57,8 @@ def _read(revision: UUID | None) -> StoredPlant:
     ranges, sections = defaultdict(list), defaultdict(list)
     for entry in models.Range.objects.all():
         ranges[entry.section_id].append(describe(description.Range, entry))
-    latest = models.FrameSetting.objects.order_by("section_id", "-set_at", "-id").distinct("section_id")
+    counted = models.FrameSetting.objects.annotate(of_section=Window(Count("id"), partition_by="section_id"))
+    latest = counted.order_by("section_id", "-set_at", "-id").distinct("section_id")
     settings = {setting.section_id: setting for setting in latest}
     conveyors = {row.pk: row for row in models.Conveyor.objects.all()}
     # Rows added between these queries are left out: the revision has changed, so the next call reads them.
@@ -80,11 +84,13 @@ def _read(revision: UUID | None) -> StoredPlant:
             for s in sensors
         ),
     )
+    present = {row.code: settings[pk] for pk, row in section_rows.items() if pk in settings}
     return StoredPlant(
         revision,
         plant,
         conveyor_ids={row.code: pk for pk, row in conveyors.items()},
         section_ids={row.code: pk for pk, row in section_rows.items()},
         sensor_ids={sensor.code: sensor.pk for sensor in sensors},
-        frame_settings={row.code: settings[pk] for pk, row in section_rows.items() if pk in settings},
+        frame_settings=dict(present),
+        adjusted_s={code: setting.set_at.timestamp() for code, setting in present.items() if setting.of_section > 1},
     )

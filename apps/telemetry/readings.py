@@ -20,11 +20,16 @@ _READ = """
     SELECT wanted.id, (
         SELECT string_agg(timestamptz_send(time) || float8send(value) || boolsend(live), '' ORDER BY time)
         FROM telemetry_reading
-        WHERE sensor_id = wanted.id AND time > to_timestamp(wanted.after_s)
+        WHERE sensor_id = wanted.id AND time > to_timestamp(wanted.after_s) AND NOT superseded
           AND time > to_timestamp(%(earliest_s)s) AND time <= to_timestamp(%(end_s)s)
     )
     FROM unnest(%(ids)s::int[], %(after_s)s::float8[]) AS wanted (id, after_s)
 """
+
+
+def is_fresh(heard_s: float | None, stale_s: float, now_s: float) -> bool:
+    """A sensor heard in the future was heard before the clock was set back."""
+    return heard_s is not None and abs(now_s - heard_s) < stale_s
 
 
 class Newest(NamedTuple):
@@ -34,7 +39,7 @@ class Newest(NamedTuple):
     rewrites: int
 
     def is_fresh(self, now_s: float, stale_s: float) -> bool:
-        return self.heard_s is not None and -CLOCK_TOLERANCE_S <= now_s - self.heard_s < stale_s
+        return is_fresh(self.heard_s, stale_s, now_s)
 
 
 def newest(sensor_ids: Collection[int]) -> dict[int, Newest]:
@@ -97,8 +102,9 @@ class Recent:
                 window.samples, window.start_s = window.samples.after(start), start
                 if head.time_s > window.read_to_s + 5e-7:
                     unread[sensor_id] = max(window.read_to_s, start)
-            for sensor_id, new in _read(unread, now_s + CLOCK_TOLERANCE_S).items():
-                if len(new):
+            for sensor_id, read in _read(unread, now_s + CLOCK_TOLERANCE_S).items():
+                # After the clock was set back, old readings lie beyond the newest.
+                if len(new := read.until(heads[sensor_id].time_s)):
                     window = self._windows[sensor_id]
                     window.samples, window.read_to_s = window.samples.followed_by(new), float(new.time_s[-1])
             return {key: self._windows[key].samples if key in heads else Samples() for key in start_s}

@@ -9,7 +9,7 @@ import pytest
 from apps.alarms.engine.rules import foresee
 from apps.common.engine.errors import InputError
 from apps.common.times import at
-from apps.forecasting import basis, live, record, training
+from apps.forecasting import basis, live, record, schedule
 from apps.forecasting.basis import bases
 from apps.forecasting.engine.backtest import backtest
 from apps.forecasting.engine.fitting.svm import fit_section
@@ -28,7 +28,7 @@ from tests.forecasting.sites import CODE, Replay
 @pytest.fixture
 def replay(test_bed, shift):
     live.forget()
-    training.forget()
+    schedule.forget()
     FrameSetting.objects.update(set_at=at(time.time() - 86_400))
     return Replay(shift)
 
@@ -54,17 +54,17 @@ def adjust(replay):
 
 def test_training_is_due_at_300_readings_and_its_model_is_then_applied(replay):
     outlook = replay.outlook(299)
-    assert (outlook.model, training.training_due()) == ("persistence", [])
+    assert (outlook.model, schedule.training_due()) == ("persistence", [])
     assert (outlook.forecast_mm == replay.shift.deviation_mm[298]).all()
     assert np.isnan(outlook.lower_mm).all()
     replay.store(300)
-    assert training.training_due() == [(replay.section_id, training.ENOUGH_DATA)]
+    assert schedule.training_due() == [(replay.section_id, schedule.ENOUGH_DATA)]
     replay.train()
-    assert training.training_due() == []
+    assert schedule.training_due() == []
     assert np.isfinite(replay.outlook(301).lower_mm).all()
 
     replay.store(2000)
-    assert training.training_due() == [(replay.section_id, training.MORE_DATA)]
+    assert schedule.training_due() == [(replay.section_id, schedule.MORE_DATA)]
     assert "A new model is in service" in replay.train()
     assert replay.outlook(2001).model == "arima-lstm"
 
@@ -78,12 +78,12 @@ def test_training_on_too_little_says_so(replay):
 
 def test_a_training_that_is_under_way_or_has_just_failed_is_not_due_again(replay):
     replay.store(300)
-    training.start_training(replay.section_id, training.ENOUGH_DATA)
-    assert training.training_due() == []
+    schedule.start_training(replay.section_id, schedule.ENOUGH_DATA)
+    assert schedule.training_due() == []
     Job.objects.update(state="failed", finished_at=at(time.time() - 60))
-    assert training.training_due() == []
+    assert schedule.training_due() == []
     Job.objects.update(finished_at=at(time.time() - 601))
-    assert training.training_due() == [(replay.section_id, training.ENOUGH_DATA)]
+    assert schedule.training_due() == [(replay.section_id, schedule.ENOUGH_DATA)]
 
 
 def test_the_live_forecast_is_the_backtests_and_survives_a_restart(serving, shift, trained):
@@ -117,10 +117,10 @@ def test_after_an_adjustment_the_model_stands_down_until_300_new_readings(servin
     adjust(serving)
     serving.shift = serving.shift._replace(deviation_mm=serving.shift.deviation_mm - 11)
     outlook = serving.outlook(3300)
-    assert (outlook.model, training.training_due()) == ("persistence", [])
+    assert (outlook.model, schedule.training_due()) == ("persistence", [])
     assert np.isfinite(outlook.upper_mm).all()
     serving.store(3301)
-    assert training.training_due() == [(serving.section_id, "The frame was adjusted")]
+    assert schedule.training_due() == [(serving.section_id, "The frame was adjusted")]
     serving.train()
     outlook = serving.outlook(3400)
     assert outlook.model == "arima-lstm"
@@ -133,14 +133,14 @@ def test_a_new_calibration_stands_the_model_down(serving, monkeypatch):
     )
     basis._calibrations.cache_clear()
     assert serving.outlook(3400).model == "persistence"
-    assert training.training_due() == [(serving.section_id, "The camera was calibrated")]
+    assert schedule.training_due() == [(serving.section_id, "The camera was calibrated")]
 
 
 def test_a_new_horizon_is_served_at_once_and_retrained(serving):
     Section.objects.update(horizon_s=300)
     outlook = serving.outlook(3001)
     assert (outlook.model, len(outlook.forecast_mm)) == ("persistence", 300)
-    assert training.training_due() == [(serving.section_id, "The section's settings changed")]
+    assert schedule.training_due() == [(serving.section_id, "The section's settings changed")]
 
 
 def test_a_damaged_model_leaves_same_as_now(serving):
@@ -160,9 +160,9 @@ def test_a_slow_sensor_is_forecast_for_every_second(replay, shift):
 def test_a_fast_sensor_counts_by_the_second(replay):
     sensor, tenths = current_plant().sensor_ids["TB-deviation"], np.arange(1000) / 10
     store_readings(sensor, replay.start_s + tenths[:500], tenths[:500] % 1)
-    assert training.training_due() == []
+    assert schedule.training_due() == []
     store_readings(sensor, replay.start_s + tenths, tenths % 1)
-    assert training.training_due() == [(replay.section_id, training.ENOUGH_DATA)]
+    assert schedule.training_due() == [(replay.section_id, schedule.ENOUGH_DATA)]
 
 
 def test_forecasts_are_scored_when_their_time_comes_and_unusual_readings_noted(serving, shift):
@@ -170,7 +170,7 @@ def test_forecasts_are_scored_when_their_time_comes_and_unusual_readings_noted(s
     made = [serving.outlook(rows).forecast_mm[-1] for rows in (3001, 3002, 3003)]
     assert serving.outlook(3060).unusual
     serving.outlook(3090)
-    recent = live.recent_record(serving.section_id, serving.start_s)
+    recent = record.recent_record(serving.section_id, serving.start_s)
     truth = shift.deviation_mm[3030:3033]
     np.testing.assert_allclose(recent["errors_mm"], truth - made, atol=0.006)
     np.testing.assert_allclose(recent["persistence_errors_mm"], truth - shift.deviation_mm[3000:3003], atol=0.006)
@@ -191,7 +191,7 @@ def test_training_is_due_when_the_live_error_grows_or_passes_same_as_now(serving
         **{"squared_error": 100 * rmse_mm**2, "same_squared_error": 100 * same_mm**2},
         **{"absolute_error": 0, "same_absolute_error": 0, "errors_mm": [], "same_errors_mm": [], "unusual_s": []},
     )
-    assert training.training_due() == [(serving.section_id, training.ERROR_GROWN)] * due
+    assert schedule.training_due() == [(serving.section_id, schedule.ERROR_GROWN)] * due
 
 
 def test_the_model_report_is_for_viewers_and_retraining_for_supervisors(serving, api_as):

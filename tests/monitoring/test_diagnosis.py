@@ -26,8 +26,8 @@ def hourly(days, mean_mm):
 def test_a_splice_is_named_with_its_size_and_gets_no_angle(speed_mps):
     found = diagnose(*CURVE, trace(1500, lambda t: 5 + splice(t, 45), speed_mps=speed_mps), NO_HISTORY)
     assert (found.cause, found.withholds) == (Cause.SPLICE, True)
-    assert found.findings[Cause.SPLICE].size_mm == pytest.approx(45, abs=3)
-    assert max(found.findings[Cause.SPLICE].chart.y_mm) == pytest.approx(45, abs=3)
+    assert found.evidence[Cause.SPLICE].size_mm == pytest.approx(45, abs=3)
+    assert max(found.evidence[Cause.SPLICE].chart.y_mm) == pytest.approx(45, abs=3)
 
 
 def test_a_splice_is_followed_through_a_change_of_speed():

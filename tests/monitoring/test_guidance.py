@@ -3,11 +3,12 @@ import pytest
 
 from apps.common.times import at
 from apps.monitoring import ledger
+from apps.monitoring.advising import advise_sections
 from apps.monitoring.diagnosing import diagnose_section, refresh_causes
 from apps.monitoring.engine.causes import Cause
-from apps.monitoring.guidance import advise_sections
-from apps.monitoring.models.guidance import SectionCause, Verdict
+from apps.monitoring.models.causes import SectionCause
 from apps.monitoring.models.live import SectionState
+from apps.monitoring.models.verdicts import Verdict
 from apps.plant.current import current_plant
 from apps.plant.engine.whatif import Extreme
 from apps.plant.models import FrameSetting

@@ -9,7 +9,7 @@ from apps.jobs.models import Job
 from apps.jobs.running import work
 from apps.monitoring import reporting
 from apps.monitoring.engine.periods import period_at
-from apps.monitoring.models.guidance import Tally
+from apps.monitoring.models.tallies import Tally
 from apps.plant.models import Sensor
 from apps.telemetry import rollups
 from apps.telemetry.models.readings import Reading

@@ -2,11 +2,11 @@
 
 from django.db.models import Exists, OuterRef
 
+from apps.alarms.engine.kinds import DELIVERY
 from apps.alarms.models.outbox import Delivery, Receiver
 from apps.common.engine.findings import Finding
 from apps.common.times import at
 
-KIND = "delivery"
 PATIENCE_MIN = 15
 
 
@@ -16,7 +16,7 @@ def findings(now_s: float) -> list[Finding]:
     )
     return [
         Finding(
-            KIND,
+            DELIVERY,
             "site",
             name,
             "warning",

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from django import forms
 
-from apps.alarms.kinds import KINDS
+from apps.alarms.engine.kinds import KINDS
 from apps.alarms.models.outbox import Receiver
 from apps.alarms.outbox import webhooks
 from apps.alarms.outbox.delivery import MAX_RECEIVERS

@@ -24,7 +24,7 @@ PATTERNS = {
 def causes(request: HttpRequest, code: str) -> HttpResponse:
     stored, context = section_context(code)
     found, time_s = diagnose_section(stored, code)
-    findings = sorted(found.findings.items(), key=lambda item: (item[0] != found.cause, item[1].chart is None))
+    findings = sorted(found.evidence.items(), key=lambda item: (item[0] != found.cause, item[1].chart is None))
     context |= {
         "diagnosis": found,
         "title": TITLES[found.cause],

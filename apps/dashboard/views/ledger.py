@@ -5,7 +5,7 @@ from django.urls import path
 
 from apps.dashboard.section_page import section_context
 from apps.monitoring import ledger
-from apps.monitoring.guidance import shift_gains
+from apps.monitoring.advising import shift_gains
 
 PAGE_SIZE = 50
 

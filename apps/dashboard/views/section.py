@@ -7,7 +7,7 @@ from django.urls import path
 from apps.common.responses import json_response
 from apps.dashboard import snapshots
 from apps.dashboard.section_page import section_context
-from apps.forecasting.live import recent_record
+from apps.forecasting.record import recent_record
 from apps.plant.models import Section
 
 RECORD_S = 1800

@@ -20,7 +20,7 @@ class Trained(NamedTuple):
     errors: Floats  # at those origins, before the model had seen them
 
 
-class Verdict(NamedTuple):
+class Result(NamedTuple):
     model: Model
     new_rmse: float
     old_rmse: float
@@ -30,7 +30,7 @@ class Verdict(NamedTuple):
         return self.new_rmse <= self.old_rmse
 
 
-def contest(new: Trained, old: Model, old_rows_left: int) -> Verdict:
+def contest(new: Trained, old: Model, old_rows_left: int) -> Result:
     """Compare on held-out origins that the old model has not seen either: the last `old_rows_left` rows.
 
     With too few of those, all are used, which favours the old one. If it stays, its band is widened to cover them.
@@ -38,11 +38,11 @@ def contest(new: Trained, old: Model, old_rows_left: int) -> Verdict:
     unseen = new.origins >= len(new.series) - old_rows_left
     rows = unseen if unseen.sum() >= FEWEST_ORIGINS else np.ones(len(new.origins), bool)
     if not rows.any():
-        return Verdict(old, np.nan, np.nan)
+        return Result(old, np.nan, np.nan)
     forecast = backtest(old, new.series, new.origins[rows])
     errors = errors_of(forecast.mean, new.series, new.origins[rows])
-    verdict = Verdict(new.model, rmse(new.errors[rows]), rmse(errors))
-    if verdict.replaced or np.isnan(errors).all():
-        return verdict if verdict.replaced else verdict._replace(model=old)
+    result = Result(new.model, rmse(new.errors[rows]), rmse(errors))
+    if result.replaced or np.isnan(errors).all():
+        return result if result.replaced else result._replace(model=old)
     widening = max(1, np.nanquantile(np.abs(errors) / np.maximum(forecast.half_band, 1e-9), COVERAGE))
-    return verdict._replace(model=replace(old, weights=old.weights._replace(band=old.weights.band * widening)))
+    return result._replace(model=replace(old, weights=old.weights._replace(band=old.weights.band * widening)))

@@ -23,7 +23,7 @@ class Forecast(NamedTuple):
     members: Floats  # the forecasts of ARIMA, of ARIMA corrected in series, and of the parallel LSTM
 
 
-class Reading(NamedTuple):
+class ArimaPass(NamedTuple):
     """What ARIMA makes of windows of the rest, and what the LSTMs are then given."""
 
     arima: Floats
@@ -42,9 +42,9 @@ def predict(weights: Weights, windows: Windows) -> Forecast:
     raw = filled(np.where(blind, np.nan, windows.values - explained[:, :WINDOW]))
     rest = despike(raw, weights.spike)
 
-    reading = read(weights, rest)
-    learnt = lstm(weights, reading.sequences) * weights.lstm_scales[:, :, 1:]
-    members = np.stack([reading.arima, reading.arima + learnt[:, 0], reading.level + learnt[:, 1]], axis=1)
+    linear_part = arima_pass(weights, rest)
+    learnt = lstm(weights, linear_part.sequences) * weights.lstm_scales[:, :, 1:]
+    members = np.stack([linear_part.arima, linear_part.arima + learnt[:, 0], linear_part.level + learnt[:, 1]], axis=1)
     members += explained[:, None, WINDOW:]
     hybrid = (1 - weights.blend) * members[:, 1] + weights.blend * members[:, 2]
 
@@ -57,7 +57,7 @@ def predict(weights: Weights, windows: Windows) -> Forecast:
     outlier = raw[:, -1:] - rest[:, -1:]
     now = windows.now[:, None] - np.where(modelled[:, None], outlier, 0)
     gain = weights.gain * modelled[:, None]
-    band = np.where(modelled[:, None], _band(weights, reading, windows.drivers), weights.still_band)
+    band = np.where(modelled[:, None], _band(weights, linear_part, windows.drivers), weights.still_band)
     steps = np.arange(1, band.shape[1] + 1)
     return Forecast(
         mean=now + gain * (hybrid - now),
@@ -102,7 +102,7 @@ def despike(rest: Floats, spike: Floats) -> Floats:
     return np.where(np.abs(rest - median) > spike, median, rest)
 
 
-def read(weights: Weights, rest: Floats) -> Reading:
+def arima_pass(weights: Weights, rest: Floats) -> ArimaPass:
     low, mean, high = weights.level.T[:, :, None]
     level = rest[:, -RECENT:].mean(axis=1, keepdims=True)
     # A level that training never saw has shifted for good: do not forecast a return to the old one.
@@ -116,7 +116,7 @@ def read(weights: Weights, rest: Floats) -> Reading:
     sequences = np.empty((len(rest), 2, STEPS, PATCH + 1), np.float32)
     sequences[..., :PATCH] = np.clip(patches, -6, 6).reshape(-1, 2, STEPS, PATCH)
     sequences[..., PATCH] = np.clip(2 * (level - centre) / np.maximum(high - low, 1e-30), -2, 2)[:, :, None]
-    return Reading(centre + linear[:, SEEN:], errors, level, shift, sequences)
+    return ArimaPass(centre + linear[:, SEEN:], errors, level, shift, sequences)
 
 
 def lstm(weights: Weights, sequences: Floats) -> Floats:
@@ -138,10 +138,10 @@ def unrest(errors: Floats) -> Floats:
     return np.sqrt(np.mean(np.square(errors[:, -RECENT:], dtype=float), axis=1, keepdims=True))
 
 
-def _band(weights: Weights, reading: Reading, drivers: Floats) -> Floats:
+def _band(weights: Weights, linear_part: ArimaPass, drivers: Floats) -> Floats:
     """The held-out band, widened wherever the present is unlike anything that it was measured on."""
-    band = weights.band * np.maximum(1, unrest(reading.errors) / weights.calm)
-    band += np.minimum(np.abs(reading.shift), weights.level[:, 2:] - weights.level[:, :1])
+    band = weights.band * np.maximum(1, unrest(linear_part.errors) / weights.calm)
+    band += np.minimum(np.abs(linear_part.shift), weights.level[:, 2:] - weights.level[:, :1])
     if weights.unseen_cost.any():
         ahead = drivers[:, :, DRIVER_PAST - RECENT : -LEAD] - weights.driver_range[:, :, :1]
         unseen = ahead - np.clip(ahead, 0, weights.driver_range[:, :, 1:])

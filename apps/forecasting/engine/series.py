@@ -8,13 +8,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Ints
+from apps.plant.engine.description import STOPPED_SHARE
 
 WINDOW = 64  # past samples that ARIMA and the LSTMs see
 LAG = 80  # past samples of load and speed that still move the belt
 LEAD = 10  # coming samples that do, where the section lies nearer the tail than configured
 DRIVERS = ("load", "speed")
 DRIVER_PAST = LAG + WINDOW
-STOPPED_SHARE = 0.05  # of the rated speed
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def pace_of(speed: Floats, rated: Floats | float) -> Floats:
 
 
 def while_running(values: Floats, speed: Floats, rated: Floats | float) -> Floats:
-    return np.where(speed <= STOPPED_SHARE * rated, np.nan, values)
+    return np.where(speed < STOPPED_SHARE * rated, np.nan, values)
 
 
 def hold(values: Floats) -> Floats:

@@ -1,3 +1,3 @@
-from apps.monitoring.api import guidance, metrics, status, summaries
+from apps.monitoring.api import adjusting, diagnosis, metrics, reports, status
 
-urlpatterns = [*status.urlpatterns, *guidance.urlpatterns, *summaries.urlpatterns, *metrics.urlpatterns]
+urlpatterns = [path for module in (status, diagnosis, adjusting, reports, metrics) for path in module.urlpatterns]

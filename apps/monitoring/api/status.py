@@ -1,5 +1,4 @@
 import time
-from dataclasses import asdict
 from typing import Any
 
 from django.urls import path
@@ -11,7 +10,8 @@ from rest_framework.response import Response
 from apps.common.api import page_of
 from apps.common.times import at
 from apps.monitoring import envelope, health, status
-from apps.plant.current import current_plant
+from apps.plant.api import plant_with
+from apps.plant.current import StoredPlant, current_plant
 from apps.plant.engine.levels import levels
 from apps.plant.models import Section
 
@@ -51,17 +51,16 @@ class StatusWithForecastSerializer(StatusSerializer):
     forecast = ForecastPointSerializer(many=True)
 
 
-def _statuses(codes: list[str] | None = None) -> list[dict[str, Any]]:
-    stored, blind = current_plant(), health.is_blind(health.faults())
-    section_ids = {code: stored.section_ids[code] for code in codes or sorted(stored.section_ids)}
-    statuses, found = status.stored_statuses(section_ids.values()), []
-    for code, section_id in section_ids.items():
+def _statuses(stored: StoredPlant, codes: list[str], *, with_forecast: bool = False) -> list[dict[str, Any]]:
+    statuses = status.stored_statuses([stored.section_ids[code] for code in codes])
+    blind, found = health.is_blind(health.faults()), []
+    for code in codes:
         conveyor, section = stored.plant.section_by_code[code]
-        now = status.as_of(statuses[section_id], time.time(), blind=blind)
+        now = status.as_of(statuses[stored.section_ids[code]], time.time(), blind=blind)
         now |= {"section": code, "conveyor": conveyor.code, "time": now["time_s"] and at(now["time_s"])}
-        now |= {"frame": dict(section.frame), "levels": asdict(levels(conveyor, section))}
+        now |= {"frame": dict(section.frame), "levels": vars(levels(conveyor, section))}
         found.append({name: now[name] for name in StatusSerializer._declared_fields})
-        if codes:
+        if with_forecast:
             found[-1]["forecast"] = _points(now["forecast"])
     return found
 
@@ -77,14 +76,15 @@ def _points(forecast: dict[str, Any] | None) -> list[dict[str, Any]]:
 
 
 def _status_of(code: str) -> dict[str, Any]:
-    return _statuses([generics.get_object_or_404(Section, code=code).code])[0]
+    return _statuses(plant_with(code), [code], with_forecast=True)[0]
 
 
 class SiteStatusView(views.APIView):
     @extend_schema(responses=page_of(StatusSerializer))
     def get(self, request: Request) -> Response:
         """The status of every section, without forecasts."""
-        return Response({"next": None, "results": _statuses()})
+        stored = current_plant()
+        return Response({"next": None, "results": _statuses(stored, sorted(stored.section_ids))})
 
 
 class StatusView(views.APIView):

@@ -6,37 +6,16 @@ from typing import Any
 import numpy as np
 
 from apps.alarms.engine import rules
+from apps.alarms.engine.kinds import DEVIATION
 from apps.alarms.engine.rules import Level, Watch
 from apps.common.engine.arrays import Bools
 from apps.common.engine.findings import Finding
 from apps.forecasting.engine.outlook import Outlook
 from apps.monitoring.engine import wording
+from apps.monitoring.engine.place import Place
 from apps.plant.engine.advice import Advice
-from apps.plant.engine.description import Conveyor, Section, Sensor
-from apps.plant.engine.levels import Levels
 from apps.plant.engine.whatif import Extreme
 from apps.telemetry.engine.samples import Samples
-
-KIND = "deviation"
-# The curve paper's belt took 15 to 20 s to find its new place after an adjustment.
-SETTLING_S = 20
-
-
-@dataclass(frozen=True)
-class Place:
-    """A section with a sensor, and all about it that changes only with the plant."""
-
-    section_id: int
-    conveyor: Conveyor
-    section: Section
-    levels: Levels
-    sensor: Sensor
-    sensor_id: int
-    speed_sensor_id: int | None
-    speed_stale_s: float
-    setting_id: int | None
-    # From when readings show the present setting.
-    settled_s: float
 
 
 @dataclass
@@ -82,7 +61,7 @@ class Assessment:
             "advised": advice and {name: advice[name] for name in ("elevation_deg", "trough_deg", "clears")},
         }
         return Finding(
-            KIND,
+            DEVIATION,
             "section",
             section.code,
             "critical" if level == Level.CRITICAL else "warning",

@@ -66,7 +66,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Evidence:
     """The test for one pattern. `size_mm` is positive to the right, and None where the test could not be made."""
 
     size_mm: float | None

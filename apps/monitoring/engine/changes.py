@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apps.common.engine.arrays import Floats
-from apps.monitoring.engine.causes import CHART_POINTS, Chart, Finding
+from apps.monitoring.engine.causes import CHART_POINTS, Chart, Evidence
 from apps.monitoring.engine.trace import History, Trace, spread
 
 MIN_HOURS = 12
@@ -28,11 +28,11 @@ class _Fit:
         return float(np.mean((self.corrected_mm - self.fitted_mm) ** 2))
 
 
-def recent_step(trace: Trace, rest_mm: Floats, notable_mm: float, *, load_hidden: bool) -> Finding:
+def recent_step(trace: Trace, rest_mm: Floats, notable_mm: float, *, load_hidden: bool) -> Evidence:
     """A step within the trace. Where an unknown load also moves the belt, it must go where it has not been before."""
     least = max(round(MIN_STEP_AGE_S / trace.step_s), 3)
     if len(trace) < 4 * least:
-        return Finding(None, "Too few readings to look for a step.")
+        return Evidence(None, "Too few readings to look for a step.")
     split = _best_split(rest_mm, least)
     was_mm, now_mm = rest_mm[:split], rest_mm[split:]
     size_mm = float(np.median(now_mm) - np.median(was_mm))
@@ -43,27 +43,27 @@ def recent_step(trace: Trace, rest_mm: Floats, notable_mm: float, *, load_hidden
     fitted_mm = np.where(np.arange(len(trace)) < split, np.median(was_mm), np.median(now_mm))
     some = slice(None, None, 1 + len(trace) // CHART_POINTS)
     text = _stepped(trace.time_s[-1] - trace.time_s[split]) if shown else "No sudden step in the latest running."
-    return Finding(size_mm, text, shown, Chart.of(trace.time_s[some], rest_mm[some], fit_mm=fitted_mm[some]))
+    return Evidence(size_mm, text, shown, Chart.of(trace.time_s[some], rest_mm[some], fit_mm=fitted_mm[some]))
 
 
-def slow_change(history: History, notable_mm: float) -> tuple[Finding, Finding]:
+def slow_change(history: History, notable_mm: float) -> tuple[Evidence, Evidence]:
     """A step and a growth are both fitted to the hourly means, at like load. At most the better one is shown."""
     time_s = history.time_s
     if len(time_s) < MIN_HOURS:
-        missing = Finding(None, f"There are fewer than {MIN_HOURS} hours of history.")
+        missing = Evidence(None, f"There are fewer than {MIN_HOURS} hours of history.")
         return missing, missing
     steps = [np.arange(len(time_s)) >= split for split in range(2, len(time_s) - 1)]
     step = _best_fit(history, np.array(steps, dtype=float))
     starts_s = np.linspace(time_s[0], time_s[-1] - MIN_GROWTH_S, _GROWTH_STARTS)[:, None]
     if np.ptp(time_s) < 1.5 * MIN_GROWTH_S:
-        return _judge(step, history, notable_mm, None), Finding(None, "There are fewer than two days of history.")
+        return _judge(step, history, notable_mm, None), Evidence(None, "There are fewer than two days of history.")
     grown = np.maximum(time_s - starts_s, 0) / (time_s[-1] - starts_s)
     # Build-up may speed up, or level off.
     growth = _best_fit(history, np.concatenate([grown, grown**2, 1 - (1 - grown) ** 2]))
     return _judge(step, history, notable_mm, growth), _judge(growth, history, notable_mm, step, grows=True)
 
 
-def _judge(fit: _Fit, history: History, notable_mm: float, rival: _Fit | None, *, grows: bool = False) -> Finding:
+def _judge(fit: _Fit, history: History, notable_mm: float, rival: _Fit | None, *, grows: bool = False) -> Evidence:
     noise_mm = spread(fit.corrected_mm - fit.fitted_mm)
     best = rival is None or fit.misfit < rival.misfit
     shown = best and abs(fit.size_mm) >= max(notable_mm, _CLEAR_OF_NOISE * noise_mm)
@@ -75,7 +75,7 @@ def _judge(fit: _Fit, history: History, notable_mm: float, rival: _Fit | None, *
     else:
         text = _stepped(age_s)
     fitted = {"fit_mm": fit.fitted_mm} if shown else {}
-    return Finding(fit.size_mm, text, shown, Chart.of(history.time_s, fit.corrected_mm, **fitted))
+    return Evidence(fit.size_mm, text, shown, Chart.of(history.time_s, fit.corrected_mm, **fitted))
 
 
 def _best_fit(history: History, shapes: Floats) -> _Fit:

@@ -6,7 +6,7 @@ import numpy as np
 
 from apps.common.engine.arrays import Floats
 from apps.monitoring.engine import changes, repeats, responses
-from apps.monitoring.engine.causes import CHART_POINTS, NOT_THE_FRAME, REMEDIES, Cause, Chart, Finding, sideways
+from apps.monitoring.engine.causes import CHART_POINTS, NOT_THE_FRAME, REMEDIES, Cause, Chart, Evidence, sideways
 from apps.monitoring.engine.trace import History, Trace
 from apps.plant.engine.description import Conveyor, Section
 from apps.plant.engine.levels import Levels, levels
@@ -23,7 +23,7 @@ _CALM_WINDOW_S = 60
 class Diagnosis:
     cause: Cause
     summary: str
-    findings: dict[Cause, Finding] = field(default_factory=dict)
+    evidence: dict[Cause, Evidence] = field(default_factory=dict)
 
     @property
     def withholds(self) -> bool:
@@ -59,7 +59,7 @@ def diagnose(conveyor: Conveyor, section: Section, trace: Trace, history: Histor
     load_hidden = section.is_curve and np.isnan(trace.load_kg_m).mean() > 0.5
     step = changes.recent_step(trace[calm], level_mm, notable_mm, load_hidden=bool(load_hidden))
     by_load = Cause.LOAD_SWING if section.is_curve else Cause.LOADING
-    findings = {
+    evidence = {
         Cause.SPLICE: splice,
         by_load: replace(load, shown=abs(load.size_mm or 0) >= notable_mm),
         Cause.TRANSIENT: transient,
@@ -67,12 +67,12 @@ def diagnose(conveyor: Conveyor, section: Section, trace: Trace, history: Histor
         Cause.BUILD_UP: growth,
     }
     lasting_mm = level_mm + load_mm[calm]
-    findings[Cause.STEADY] = _offset(trace[calm], lasting_mm, bounds)
-    for cause, finding in findings.items():
-        findings[cause] = replace(finding, text=finding.text.format(size=sideways(section, finding.size_mm or 0)))
+    evidence[Cause.STEADY] = _offset(trace[calm], lasting_mm, bounds)
+    for cause, test in evidence.items():
+        evidence[cause] = replace(test, text=test.text.format(size=sideways(section, test.size_mm or 0)))
     offset_mm = sum(_ends_mm(lasting_mm)) / 2 if section.is_curve else float(np.median(level_mm))
     return _conclude(
-        section, findings, offset_mm, warns_anyway=_warns(trace.time_s[calm], lasting_mm, bounds, notable_mm)
+        section, evidence, offset_mm, warns_anyway=_warns(trace.time_s[calm], lasting_mm, bounds, notable_mm)
     )
 
 
@@ -82,13 +82,13 @@ def _ends_mm(lasting_mm: Floats) -> tuple[float, float]:
     return float(min(left_mm, lasting_mm[-1])), float(max(right_mm, lasting_mm[-1]))
 
 
-def _offset(trace: Trace, lasting_mm: Floats, bounds: Levels) -> Finding:
+def _offset(trace: Trace, lasting_mm: Floats, bounds: Levels) -> Evidence:
     """`lasting_mm` is where the belt runs, apart from all that passes."""
     left_mm, right_mm = _ends_mm(lasting_mm)
     share, worst_mm = max((-left_mm / bounds.limit_left_mm, left_mm), (right_mm / bounds.limit_right_mm, right_mm))
     shown, some = share >= OFF_CENTRE_SHARE, slice(None, None, 1 + len(trace) // CHART_POINTS)
     text = "The belt runs as far as {size}, and stays there." if shown else "The belt settles no further than {size}."
-    return Finding(
+    return Evidence(
         worst_mm, text, shown, Chart.of(trace.time_s[some], trace.deviation_mm[some], fit_mm=lasting_mm[some])
     )
 
@@ -101,11 +101,11 @@ def _warns(time_s: Floats, lasting_mm: Floats, bounds: Levels, notable_mm: float
     return bool(lately_mm > notable_mm / 3 or often_mm > 0 or rarely_mm > notable_mm)
 
 
-def _conclude(section: Section, findings: dict[Cause, Finding], offset_mm: float, *, warns_anyway: bool) -> Diagnosis:
+def _conclude(section: Section, evidence: dict[Cause, Evidence], offset_mm: float, *, warns_anyway: bool) -> Diagnosis:
     """`offset_mm` is the middle of a curve's swing with load, or where a straight belt runs at its lightest."""
-    steady = findings[Cause.STEADY]
+    steady = evidence[Cause.STEADY]
     side = np.sign(steady.size_mm or 0)
-    sizes_mm = {cause: finding.size_mm or 0 for cause, finding in findings.items() if finding.shown}
+    sizes_mm = {cause: test.size_mm or 0 for cause, test in evidence.items() if test.shown}
     # A change towards the centre is a repair, and a passing swing is not the cause if the belt would warn without it.
     shares_mm = {cause: side * sizes_mm.get(cause, 0) for cause in (Cause.LOADING, Cause.STEP, Cause.BUILD_UP)}
     if not warns_anyway:
@@ -114,14 +114,14 @@ def _conclude(section: Section, findings: dict[Cause, Finding], offset_mm: float
     # Coming back every revolution is the surest evidence there is, so a splice wins a near tie.
     cause = max(shares_mm, key=lambda each: shares_mm[each] * (1.5 if each is Cause.SPLICE else 1))
     if shares_mm[cause] > 0 and PATTERN_WEIGHT * shares_mm[cause] > side * offset_mm - changed_mm:
-        return Diagnosis(cause, findings[cause].text, findings)
-    if findings[Cause.SPLICE].size_mm is None:
-        return Diagnosis(Cause.UNKNOWN, findings[Cause.SPLICE].text, findings)
+        return Diagnosis(cause, evidence[cause].text, evidence)
+    if evidence[Cause.SPLICE].size_mm is None:
+        return Diagnosis(Cause.UNKNOWN, evidence[Cause.SPLICE].text, evidence)
 
-    if (chart := findings[Cause.LOAD_SWING].chart if Cause.LOAD_SWING in sizes_mm else None) is not None:
+    if (chart := evidence[Cause.LOAD_SWING].chart if Cause.LOAD_SWING in sizes_mm else None) is not None:
         inward_mm = np.array(chart.y_mm) * section.inward_sign
         if inward_mm[0] > 0 > inward_mm.min():
             light_mm, loaded_mm = inward_mm[0], -inward_mm.min()
             summary = f"The belt runs {light_mm:.0f} mm inward when light and {loaded_mm:.0f} mm outward when loaded."
-            return Diagnosis(Cause.LOAD_SWING, summary, findings)
-    return Diagnosis(Cause.STEADY if steady.shown else Cause.NONE, steady.text, findings)
+            return Diagnosis(Cause.LOAD_SWING, summary, evidence)
+    return Diagnosis(Cause.STEADY if steady.shown else Cause.NONE, steady.text, evidence)

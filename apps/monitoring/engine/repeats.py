@@ -3,21 +3,21 @@
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Ints
-from apps.monitoring.engine.causes import Chart, Finding
+from apps.monitoring.engine.causes import Chart, Evidence
 from apps.monitoring.engine.trace import Trace
-from apps.plant.engine.description import Conveyor
+from apps.plant.engine.description import LOOP_TOLERANCE, Conveyor
 
 MIN_REVOLUTIONS = 3
 BUMP_WINDOW_S = 90  # a running median this long keeps changes of load and loses a splice
 JUMP_S = 8  # a change of load moves the belt within this time, and a camber does not
-TOO_FEW = Finding(None, f"Fewer than {MIN_REVOLUTIONS} whole revolutions have been measured.")
+TOO_FEW = Evidence(None, f"Fewer than {MIN_REVOLUTIONS} whole revolutions have been measured.")
 _NEIGHBOURS = 5
 _MOST_PLACES = 240
 _LATEST_REVOLUTIONS = 16
 
 
-def find_repeat(conveyor: Conveyor, trace: Trace, rest_mm: Floats, notable_mm: float) -> tuple[Finding, Floats]:
-    """The finding, and the part of each reading that the revolutions around it share."""
+def find_repeat(conveyor: Conveyor, trace: Trace, rest_mm: Floats, notable_mm: float) -> tuple[Evidence, Floats]:
+    """The evidence, and the part of each reading that the revolutions around it share."""
     speed_known = bool(np.isfinite(trace.speed_mps).mean() > 0.9)
     shortest_m, longest_m = _loop_bounds_m(conveyor, speed_known=speed_known)
     longest_m = min(longest_m, float(np.ptp(trace.travel_m)) / MIN_REVOLUTIONS)
@@ -36,14 +36,15 @@ def find_repeat(conveyor: Conveyor, trace: Trace, rest_mm: Floats, notable_mm: f
         for view_mm, in_pairs in views
     ]
     # Taking out jumps bends a sharp splice, so that view is the last resort.
-    if any(finding.shown for finding, _ in trials[:-1]):
+    if any(evidence.shown for evidence, _ in trials[:-1]):
         trials.pop()
     return max(trials, key=lambda trial: (trial[0].shown, abs(trial[0].size_mm or 0)))
 
 
 def _loop_bounds_m(conveyor: Conveyor, *, speed_known: bool) -> tuple[float, float]:
-    loop_m, length_m = conveyor.loop_length_m, conveyor.length_m
-    shortest_m, longest_m = (0.94 * loop_m, 1.06 * loop_m) if loop_m else (1.94 * length_m, 2.5 * length_m)
+    # Without a configured loop, a take-up may hold much more belt than out and back.
+    least, most = (1 - LOOP_TOLERANCE, 1 + LOOP_TOLERANCE) if conveyor.loop_length_m else (0.97, 1.25)
+    shortest_m, longest_m = least * conveyor.revolution_m, most * conveyor.revolution_m
     return (shortest_m, longest_m) if speed_known else (0.95 * shortest_m, 1.45 * longest_m)
 
 
@@ -62,7 +63,7 @@ def _echo_m(trace: Trace, values: Floats, shortest_m: float, longest_m: float) -
     return float(lags_m[np.interp(lags_m, grid_m - grid_m[0], echo[: len(even)]).argmax()])
 
 
-def _fold(trace: Trace, values: Floats, loop_m: float, notable_mm: float, *, in_pairs: bool) -> tuple[Finding, Floats]:
+def _fold(trace: Trace, values: Floats, loop_m: float, notable_mm: float, *, in_pairs: bool) -> tuple[Evidence, Floats]:
     back = (trace.travel_m[-1] - trace.travel_m) / loop_m
     stride = np.median(np.abs(np.diff(back)))
     rows = np.flatnonzero(np.bincount(back.astype(int))[:-1] * stride >= 0.6)
@@ -91,7 +92,7 @@ def _fold(trace: Trace, values: Floats, loop_m: float, notable_mm: float, *, in_
         text = f"The swings do not return with each revolution: {tally} did."
     low_mm, middle_mm, high_mm = np.quantile(laps[: 2 * _NEIGHBOURS, ::-1], [0.2, 0.5, 0.8], axis=0)
     chart = Chart.of(places * loop_m, middle_mm, low_mm=low_mm, high_mm=high_mm)
-    return Finding(size_mm, text, shown, chart), repeat_mm
+    return Evidence(size_mm, text, shown, chart), repeat_mm
 
 
 def _peaks(laps: Floats, near: Ints, *, in_pairs: bool) -> Floats:

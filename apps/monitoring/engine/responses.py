@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from apps.common.engine.arrays import Bools, Floats
-from apps.monitoring.engine.causes import Chart, Finding
+from apps.monitoring.engine.causes import Chart, Evidence
 from apps.monitoring.engine.trace import Trace, group_medians
 from apps.plant.engine.description import Conveyor
 
@@ -21,18 +21,18 @@ _MIN_LOAD_SPAN = 0.3
 _LEVEL_WINDOW_S = 900
 
 
-def follow_load(conveyor: Conveyor, trace: Trace, values_mm: Floats, calm: Bools) -> tuple[Finding, Floats]:
+def follow_load(conveyor: Conveyor, trace: Trace, values_mm: Floats, calm: Bools) -> tuple[Evidence, Floats]:
     """How far the heavier loads run from the lightest, and that part of each reading. Not yet judged as shown."""
     share = trace.load_kg_m / conveyor.full_load_kg_m
     nothing: Floats = np.zeros(len(trace))
     if np.isfinite(share).mean() < 0.5:
-        return Finding(None, "The load is unknown: this conveyor has no feed readings."), nothing
+        return Evidence(None, "The load is unknown: this conveyor has no feed readings."), nothing
     bins = np.rint(np.clip(np.nan_to_num(share), 0, 1.5) / _LOAD_STEP).astype(int)
     usable = calm & np.isfinite(share) & ~_load_changes(conveyor, trace)
     counts = np.bincount(bins[usable], minlength=1)
     seen = np.flatnonzero(counts * trace.step_s >= _MIN_SECONDS_AT_LOAD)
     if len(seen) < 2 or np.ptp(seen) * _LOAD_STEP < _MIN_LOAD_SPAN:
-        return Finding(None, "The load has hardly varied, so its effect cannot be told."), nothing
+        return Evidence(None, "The load has hardly varied, so its effect cannot be told."), nothing
 
     def by_load(values: Floats) -> Floats:
         return group_medians(values[usable], bins[usable], len(counts))[seen]
@@ -46,7 +46,7 @@ def follow_load(conveyor: Conveyor, trace: Trace, values_mm: Floats, calm: Bools
     size_mm = float(max(curve_mm - curve_mm[0], key=abs))
     bands = np.array([np.quantile(values_mm[usable & (bins == each)], [0.1, 0.5, 0.9]) for each in seen])
     chart = Chart.of(100 * shares, bands[:, 1], low_mm=bands[:, 0], high_mm=bands[:, 2])
-    return Finding(size_mm, "Load moves the belt {size}.", chart=chart), effect_mm
+    return Evidence(size_mm, "Load moves the belt {size}.", chart=chart), effect_mm
 
 
 def speed_changes(conveyor: Conveyor, trace: Trace) -> Bools:
@@ -59,13 +59,13 @@ def _load_changes(conveyor: Conveyor, trace: Trace) -> Bools:
     return trace.around_changes(trace.load_kg_m / conveyor.full_load_kg_m, 2 * _LOAD_STEP, _LOAD_ANSWER_S)
 
 
-def follow_speed(conveyor: Conveyor, trace: Trace, rest_mm: Floats, changing: Bools, notable_mm: float) -> Finding:
+def follow_speed(conveyor: Conveyor, trace: Trace, rest_mm: Floats, changing: Bools, notable_mm: float) -> Evidence:
     """Compare the swing at each change of speed with the swings of a belt left alone."""
     if np.isfinite(trace.speed_mps).mean() < 0.5:
-        return Finding(None, "The speed is unknown: this conveyor has no speed readings.")
+        return Evidence(None, "The speed is unknown: this conveyor has no speed readings.")
     edges = np.flatnonzero(np.diff(changing, prepend=False, append=False)).reshape(-1, 2)
     if len(edges) < MIN_SPEED_CHANGES or changing.mean() > 0.8:
-        return Finding(None, "There have been too few separate changes of speed to tell their effect.")
+        return Evidence(None, "There have been too few separate changes of speed to tell their effect.")
     calm = trace[~changing]
     swing_mm = trace.held(rest_mm) - np.interp(trace.time_s, calm.time_s, calm.smoothed(rest_mm[~changing], 60))
     swing_mm[_load_changes(conveyor, trace)] = 0
@@ -87,7 +87,7 @@ def follow_speed(conveyor: Conveyor, trace: Trace, rest_mm: Floats, changing: Bo
     )
     start_s = trace.time_s[edges[np.abs(peaks_mm).argmax(), 0]] + RAMP_S / 2
     around = np.abs(trace.time_s - start_s - 30) <= 90
-    return Finding(size_mm, text, shown, Chart.of(trace.time_s[around] - start_s, swing_mm[around]))
+    return Evidence(size_mm, text, shown, Chart.of(trace.time_s[around] - start_s, swing_mm[around]))
 
 
 def _chance(count: int, trials: int, each: float) -> float:

@@ -131,7 +131,7 @@ def _whole_revolutions(conveyor: Conveyor, trace: Trace, *, from_end: bool = Fal
     travel_m = trace.travel_m
     if len(trace) < 2:
         return _Side(np.empty(0), np.empty(0, int), np.empty(0, int), np.empty(0))
-    loop_m = conveyor.loop_length_m or 2 * conveyor.length_m
+    loop_m = conveyor.revolution_m
     away_m = travel_m[-1] - travel_m if from_end else travel_m - travel_m[0]
     revolution = (away_m // loop_m).astype(int)
     stride_m = np.gradient(travel_m)

@@ -19,7 +19,8 @@ class SectionState(models.Model):
     envelope_from = models.DateTimeField(null=True)
     envelope_restarted_by = models.CharField(max_length=150, blank=True)
     # The state of the readings and the frame when the envelope was last rebuilt from them.
-    envelope_basis = models.CharField(max_length=60, default="0 0")
+    envelope_rewrites = models.BigIntegerField(default=0)
+    envelope_settled_s = models.FloatField(default=0)
     envelope_rebuilt_s = models.FloatField(default=0)
 
     def __str__(self) -> str:
@@ -41,12 +42,12 @@ class EnvelopePart(models.Model):
         return f"{self.left_mm} to {self.right_mm} mm"
 
 
-class Pulse(models.Model):
-    """When a worker last showed that it was alive, and since when it has been so without a break."""
+class Heartbeat(models.Model):
+    """When a part last showed that it was alive, and since when it has been so without a break."""
 
-    queue = models.CharField(max_length=20, primary_key=True)
+    part = models.CharField(max_length=20, primary_key=True)
     beat_s = models.FloatField()
     awake_s = models.FloatField()
 
     def __str__(self) -> str:
-        return self.queue
+        return self.part

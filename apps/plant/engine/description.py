@@ -14,6 +14,10 @@ from apps.common.engine.errors import InputError
 
 CODE_PATTERN = r"^\w[\w.:-]*$"
 LIMIT_SHARE_OF_WIDTH = 0.05  # GB/T 10595
+STOPPED_SHARE = 0.02  # of the rated speed; a standing belt's sensor rarely reads a clean zero
+LOOP_TOLERANCE = 0.06  # of a configured loop length, which also has to absorb the speed sensor's bias
+# A sensor is silent after this many sample periods, but never sooner than this.
+STALE_PERIODS, LEAST_STALE_S = 3, 10
 UNITS = {"deviation": "mm", "speed": "m/s", "feed": "t/h", "outflow": "t/h"}
 SHARE_TOLERANCE = 1e-3  # lets three equal shares be typed as 0.333
 
@@ -119,6 +123,11 @@ class Conveyor(Document):
         return self
 
     @property
+    def revolution_m(self) -> float:
+        """The belt's travel in one revolution: its loop, or else out and back."""
+        return self.loop_length_m or 2 * self.length_m
+
+    @property
     def full_load_kg_m(self) -> float:
         return self.capacity_tph / (3.6 * self.speed_mps)
 
@@ -148,7 +157,7 @@ class Sensor(Document):
     @property
     def stale_s(self) -> float:
         """The age at which a reading no longer says anything about now."""
-        return max(10, 3 * self.period_s)
+        return max(LEAST_STALE_S, STALE_PERIODS * self.period_s)
 
 
 class Plant(Document):

@@ -8,7 +8,7 @@ from apps.common.engine.arrays import Floats
 from apps.forecasting.engine.backtest import rmse
 from apps.forecasting.engine.fitting import lstm
 from apps.forecasting.engine.model import LATEST, SEEN, Weights
-from apps.forecasting.engine.predict import despike, read, unrest
+from apps.forecasting.engine.predict import arima_pass, despike, unrest
 from apps.forecasting.engine.series import WINDOW, around, filled, thinned
 
 MOST_EXAMPLES = 3000
@@ -40,21 +40,21 @@ class Rest:
             spike=np.array([[self.spike]]),
             arima=np.ascontiguousarray(matrix[None], np.float32),
         )
-        calm = CALM_MARGIN * np.quantile(unrest(read(weights, self.windows).errors), 0.95)
+        calm = CALM_MARGIN * np.quantile(unrest(arima_pass(weights, self.windows).errors), 0.95)
         return weights._replace(calm=np.array([[max(calm, 1e-9)]]))
 
     def arima_errors(self, weights: Weights) -> Floats:
-        return self.truth - read(weights, self.windows).arima
+        return self.truth - arima_pass(weights, self.windows).arima
 
     def with_lstms(self, weights: Weights, seed: int, done: Callable[[], None]) -> Weights:
         """In series, one learns ARIMA's coming errors from its past ones; in parallel, the other learns the series."""
-        reading = read(weights, self.windows)
-        inputs = (reading.errors, self.windows[:, -SEEN:] - reading.level)
-        targets = (self.truth - reading.arima, self.truth - reading.level)
+        linear_part = arima_pass(weights, self.windows)
+        inputs = (linear_part.errors, self.windows[:, -SEEN:] - linear_part.level)
+        targets = (self.truth - linear_part.arima, self.truth - linear_part.level)
         scales = np.array([[rmse(given), rmse(wanted)] for given, wanted in zip(inputs, targets, strict=True)])
         scales = np.fmax(scales, 1e-9)
         weights = weights._replace(lstm_scales=scales[None])
-        sequences = read(weights, self.windows).sequences
+        sequences = arima_pass(weights, self.windows).sequences
         arrays = []
         for which, target in enumerate(targets):
             arrays.append(lstm.train(sequences[:, which], target / scales[which, 1], seed + which).arrays())

@@ -9,10 +9,10 @@ from scipy.sparse.linalg import LinearOperator, cg
 from apps.common.engine.arrays import Floats
 from apps.forecasting.engine.fitting.noise import Noise
 from apps.forecasting.engine.pattern import BINS, fold, trace
+from apps.plant.engine.description import LOOP_TOLERANCE
 
 FEWEST_TURNS = 2
 SHORTEST_STEPS = 3
-LOOP_TOLERANCE = 0.06  # of a configured loop length, which also has to absorb the speed sensor's bias
 FADING = 3  # the power by which harmonics past the sampling limit are expected to fall
 SEARCH_HARMONICS = 160
 FINE, PADDING = 3, 8  # of the grid on which uneven travel is transformed

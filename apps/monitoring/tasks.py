@@ -3,8 +3,9 @@ import time
 from django.utils import timezone
 
 from apps.alarms.strip import strip
+from apps.forecasting import schedule
 from apps.jobs.routines import routine
-from apps.monitoring import envelope, health, push
+from apps.monitoring import diagnosing, envelope, health, ledger, push, summaries, tallies
 from apps.monitoring.cycle import run_cycle
 from apps.monitoring.sweep import sweep
 
@@ -26,8 +27,8 @@ def run_sweep() -> None:
     sweep(time.time())
 
 
-@routine("monitoring.pulse_streams", every_s=3, queue="streams")
-def pulse_streams() -> None:
+@routine("monitoring.beat_streams", every_s=3, queue="streams")
+def beat_streams() -> None:
     health.beat("streams", time.time())
 
 
@@ -37,3 +38,27 @@ def rebuild_envelopes() -> None:
 
 
 prune_envelopes = routine("monitoring.prune_envelopes", every_s=3600)(envelope.prune)
+
+
+@routine("monitoring.retrain", every_s=3)
+def retrain() -> None:
+    for section_id, reason in schedule.training_due():
+        schedule.start_training(section_id, reason)
+
+
+@routine("monitoring.diagnose", every_s=2)
+def diagnose() -> None:
+    diagnosing.refresh_causes(budget_s=0.3)
+
+
+@routine("monitoring.judge", every_s=5)
+def judge() -> None:
+    ledger.refresh_verdicts(budget_s=1)
+
+
+@routine("monitoring.tally", every_s=120)
+def tally() -> None:
+    tallies.keep_ready(budget_s=20)
+
+
+send_due = routine("monitoring.summarise", every_s=60)(summaries.send_due)

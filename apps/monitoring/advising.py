@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from apps.monitoring.engine.causes import NOT_THE_FRAME, REMEDIES, TITLES, Cause
 from apps.monitoring.engine.verdict import pooled_gain
-from apps.monitoring.models.guidance import SectionCause, Verdict
+from apps.monitoring.models.causes import SectionCause
+from apps.monitoring.models.verdicts import Verdict
 from apps.plant.current import StoredPlant
 from apps.plant.engine.advice import Advice, advise
 from apps.plant.engine.whatif import Extreme

@@ -1,10 +1,14 @@
 """The kinds of alarm, as people choose among them."""
 
+DEVIATION = "deviation"
+NO_DATA = "no_data"
+DELIVERY = "delivery"
+
 KINDS = {
-    "deviation": "Belt deviation",
-    "no_data": "Silent sensor",
+    DEVIATION: "Belt deviation",
+    NO_DATA: "Silent sensor",
     "overload": "Overload ahead",
     "stopped_conveyor": "Feed onto a stopped conveyor",
     "inspection": "Robot inspection",
-    "delivery": "Messages not getting through",
+    DELIVERY: "Messages not getting through",
 }

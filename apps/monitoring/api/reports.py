@@ -13,9 +13,17 @@ from rest_framework.views import APIView
 from apps.common.api import parsed_query
 from apps.common.times import at
 from apps.monitoring import summaries
-from apps.monitoring.api.guidance import ReportSerializer
+from apps.monitoring.reporting import report
+from apps.monitoring.serializers import ReportPeriodSerializer, ReportSerializer
 from apps.plant.models import Site
 from apps.telemetry.store import EARLIEST_S
+
+
+class ReportView(APIView):
+    @extend_schema(parameters=[ReportPeriodSerializer], responses=ReportSerializer)
+    def get(self, request: Request) -> Response:
+        """The figures of any period of up to 35 days."""
+        return Response(ReportSerializer(report(**parsed_query(ReportPeriodSerializer, request))).data)
 
 
 class DaySerializer(serializers.Serializer[Any]):
@@ -43,4 +51,4 @@ class SummaryView(APIView):
         return Response(summaries.summary(day, site, settings.PUBLIC_URL or request.build_absolute_uri("/")))
 
 
-urlpatterns = [path("summary/", SummaryView.as_view())]
+urlpatterns = [path("report/", ReportView.as_view()), path("summary/", SummaryView.as_view())]

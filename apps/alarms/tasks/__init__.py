@@ -1,1 +1,0 @@
-from apps.alarms.tasks import outbox  # noqa: F401

@@ -1,0 +1,75 @@
+"""Verdicts and reports as the API and the daily summary give them. Deviation is in mm, positive to the right."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from apps.common.api import OffsetTimeField, number_or_null
+from apps.monitoring.engine.verdict import Outcome
+
+
+class VerdictSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(source="adjustment.pk")
+    section = serializers.CharField(source="adjustment.section")
+    set_at = serializers.DateTimeField(source="adjustment.set_at")
+    set_by = serializers.CharField(source="adjustment.set_by")
+    from_elevation_deg = serializers.FloatField(source="adjustment.old.elevation_deg")
+    from_trough_deg = serializers.FloatField(source="adjustment.old.trough_deg")
+    elevation_deg = serializers.FloatField(source="adjustment.new.elevation_deg")
+    trough_deg = serializers.FloatField(source="adjustment.new.trough_deg")
+    note = serializers.CharField(source="adjustment.note")
+    verdict = serializers.ChoiceField([outcome.value for outcome in Outcome], source="outcome")
+    reason = serializers.CharField()
+    final = serializers.BooleanField()
+    before_left_mm = number_or_null("verdict.before_left_mm")
+    before_right_mm = number_or_null("verdict.before_right_mm")
+    after_left_mm = number_or_null("verdict.after_left_mm")
+    after_right_mm = number_or_null("verdict.after_right_mm")
+    shift_mm_per_deg = number_or_null()
+
+
+class SectionFiguresSerializer(serializers.Serializer[Any]):
+    section = serializers.CharField()
+    name = serializers.CharField()
+    conveyor = serializers.CharField()
+    coverage = serializers.FloatField(help_text="The share of the period with readings.")
+    running_s = serializers.FloatField()
+    beyond_warning_s = serializers.FloatField(help_text="While running. Includes the time beyond the limit.")
+    beyond_limit_s = serializers.FloatField()
+    leftmost_mm = number_or_null()
+    rightmost_mm = number_or_null()
+    alarms = serializers.IntegerField()
+    forecasts = serializers.IntegerField()
+    forecast_error_mm = number_or_null(about="Mean absolute error at the full horizon.")
+    same_as_now_error_mm = number_or_null()
+    band_coverage = number_or_null()
+
+
+class ConveyorFiguresSerializer(serializers.Serializer[Any]):
+    conveyor = serializers.CharField()
+    name = serializers.CharField()
+    tonnes = number_or_null()
+    peak_tph = number_or_null()
+    capacity_tph = serializers.FloatField()
+    coverage = serializers.FloatField()
+
+
+class AlarmFiguresSerializer(serializers.Serializer[Any]):
+    total = serializers.IntegerField()
+    critical = serializers.IntegerField()
+    unacknowledged = serializers.IntegerField()
+    median_answer_s = number_or_null()
+    by_kind = serializers.DictField(child=serializers.IntegerField())
+
+
+class ReportPeriodSerializer(serializers.Serializer[Any]):
+    start = OffsetTimeField()
+    end = OffsetTimeField()
+
+
+class ReportSerializer(ReportPeriodSerializer):
+    complete = serializers.BooleanField(help_text="False while imported history is being counted: ask again.")
+    sections = SectionFiguresSerializer(many=True)
+    conveyors = ConveyorFiguresSerializer(many=True)
+    alarms = AlarmFiguresSerializer()
+    adjustments = VerdictSerializer(many=True)

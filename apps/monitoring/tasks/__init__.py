@@ -1,1 +1,0 @@
-from apps.monitoring.tasks import guidance, live, summaries, training  # noqa: F401
