@@ -81,10 +81,10 @@ def reconcile(kinds: Collection[str], findings: Sequence[Finding], now: datetime
 
 def escalate(now: datetime) -> None:
     """Escalate, once, each active alarm that nobody has answered."""
-    overdue = now - timedelta(minutes=Site.current().escalate_after_min)
-    unanswered = Alarm.objects.filter(
-        active=True, acknowledged_at=None, escalated_at=None, silence=None, announced_at__lte=overdue
-    )
+    patience = timedelta(minutes=Site.current().escalate_after_min)
+    # One announced in the future was announced before the clock was set back, and must not wait for it.
+    overdue = Q(announced_at__lte=now - patience) | Q(announced_at__gt=now + patience)
+    unanswered = Alarm.objects.filter(overdue, active=True, acknowledged_at=None, escalated_at=None, silence=None)
     if unanswered.exists():
         with journal.writing(now) as book:
             for alarm in unanswered.select_related(*RELATED):

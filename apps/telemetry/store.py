@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from apps.common.engine.arrays import Bools, Floats
 from apps.common.sql import array_literal
 from apps.jobs.routines import wake
+from apps.telemetry import setbacks
 from apps.telemetry.partitions import ensure_partitions
 from apps.telemetry.rollups import ADD_PENDING
 
@@ -27,10 +28,11 @@ class Stored:
 
 
 # Locking the heads in order keeps writers from deadlocking, and makes a sensor's live readings appear in time order.
-_LOCK_HEADS = """
-    INSERT INTO telemetry_head (sensor_id, rewrites)
-    SELECT id, 0 FROM plant_sensor WHERE id = ANY(%s::int[]) ORDER BY id
-    ON CONFLICT (sensor_id) DO UPDATE SET rewrites = 0 WHERE false
+_LOCK_HEADS = f"""
+    INSERT INTO telemetry_head AS head (sensor_id, rewrites)
+    SELECT id, 0 FROM plant_sensor WHERE id = ANY(%(sensors)s::int[]) ORDER BY id
+    ON CONFLICT (sensor_id) DO UPDATE SET rewrites = head.rewrites WHERE {setbacks.MAY_REPEAT}
+    RETURNING sensor_id, newest_s
 """
 
 _ANY_BETWEEN = """
@@ -43,11 +45,9 @@ _ANY_BETWEEN = """
     ) AS found LIMIT 1
 """
 
-# A head that lies in the future was written before the clock was set back, and counts for nothing.
 _INSERT = f"""
     WITH head AS MATERIALIZED (
-        SELECT sensor_id, greatest(10, 3 * period_s) AS stale_s,
-               CASE WHEN newest_s <= %(latest_s)s THEN newest_s ELSE 0 END AS newest_s
+        SELECT sensor_id, {setbacks.STALE_S} AS stale_s, coalesce(newest_s, 0) AS newest_s
         FROM telemetry_head JOIN plant_sensor ON id = sensor_id
         WHERE sensor_id = ANY(%(sensors)s::int[])
     ), added AS (
@@ -69,7 +69,7 @@ _INSERT = f"""
             newest_s = greatest(head.newest_s, last_s),
             newest_value = CASE WHEN last_s > head.newest_s THEN last.value ELSE newest_value END,
             heard_s = CASE WHEN any_live THEN least(last_s, %(now_s)s) ELSE heard_s END,
-            rewrites = rewrites + (NOT all_live OR head.newest_s <> coalesce(stored.newest_s, 0))::int
+            rewrites = rewrites + (NOT all_live)::int
         FROM span JOIN head USING (sensor_id)
         JOIN unnest(%(sensors)s::int[], %(last_values)s::float8[]) AS last (sensor_id, value) USING (sensor_id)
         WHERE stored.sensor_id = span.sensor_id
@@ -111,11 +111,12 @@ def store_readings(
         "import_id": import_id,
         "live": live and import_id is None,
         "now_s": now_s,
-        "latest_s": now_s + CLOCK_TOLERANCE_S,
     }
     ensure_partitions(np.round(times[rows] * 1e6).astype(np.int64))
     with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute(_LOCK_HEADS, [parameters["sensors"]])
+        if (repeating := _lock_heads(ids[last_rows])) and parameters["live"]:
+            # The clock is read again, since another writer may have been heard during the wait for the locks.
+            setbacks.make_room(repeating, ids[rows], times[rows], _clock())
         # Inserting is half the work without the rule, and under the heads' locks a free stretch of time stays free.
         free = len(rows) >= _WORTH_LOOKING_ROWS and not _any_between(ids[rows], times[rows])
         cursor.execute(_INSERT.format(conflict_rule="" if free else "ON CONFLICT DO NOTHING"), parameters)
@@ -123,6 +124,18 @@ def store_readings(
         if advanced:
             wake("monitoring.cycle", "live")
     return Stored(added, int(good.sum()) - added, refused)
+
+
+def _lock_heads(sensor_ids: ArrayLike) -> list[int]:
+    """Gives the sensors whose time may be coming round again."""
+    with connection.cursor() as cursor:
+        cursor.execute(_LOCK_HEADS, {"sensors": array_literal(sensor_ids), **_clock()})
+        return [sensor_id for sensor_id, newest_s in cursor.fetchall() if newest_s is not None]
+
+
+def _clock() -> dict[str, float]:
+    now_s = time.time()
+    return {"now_s": now_s, "latest_s": now_s + CLOCK_TOLERANCE_S}
 
 
 def _any_between(ids: NDArray[np.int32], times: Floats) -> bool:
@@ -137,8 +150,8 @@ def _any_between(ids: NDArray[np.int32], times: Floats) -> bool:
 
 def reset_head(sensor_id: int) -> None:
     """Call it in the transaction that removed some of the sensor's readings."""
+    _lock_heads([sensor_id])
     with connection.cursor() as cursor:
-        cursor.execute(_LOCK_HEADS, [array_literal([sensor_id])])
         cursor.execute(_RESET_HEAD, {"sensor": sensor_id})
 
 

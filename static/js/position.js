@@ -3,12 +3,9 @@ import { el, setText } from "./dom.js";
 import { duration, number, sides } from "./format.js";
 import { link, now } from "./live.js";
 
-const CLOCK_TOLERANCE_S = 60;
-
 /** Worked out in the browser, since a silent sensor and a dead server send nothing. */
 export function stateOf(status) {
-  const silent = now() - status.heard_s;
-  const fresh = status.heard_s != null && silent < status.stale_s && silent > -CLOCK_TOLERANCE_S;
+  const fresh = status.heard_s != null && Math.abs(now() - status.heard_s) < status.stale_s;
   return fresh && !link.blind ? status.level : "unknown";
 }
 

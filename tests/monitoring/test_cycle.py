@@ -144,3 +144,28 @@ def test_an_adjustment_recorded_late_is_taken_in_before_the_next_warning(room):
     envelope.rebuild_outdated(room.now_s)
     found = envelope.extremes(current_plant(), ["TB-curve"])["TB-curve"]
     assert sorted((one.frame.elevation_deg, one.left_mm) for one in found) == [(3, 30), (4, 19)]
+
+
+@pytest.mark.parametrize("step_s", [30, 200, 200.5])
+def test_a_breach_after_the_clock_is_set_back_is_not_hidden_by_the_calm_readings_of_that_time(room, step_s):
+    room.run(240, 0, every_s=10)
+    room.now_s -= step_s
+    room.run(6, 44)
+    status = room.status()
+    assert (status["state"], status["advice"]["elevation_deg"]) == ("warning", 4)
+    assert [point["forecast"] for point in status["forecast"]] == [44] * 30
+    assert room.alarms() == [("deviation", "warning", True)]
+
+
+def test_a_sensor_that_died_as_the_clock_was_set_back_is_unknown(room):
+    room.run(60, 0, every_s=10)
+    room.now_s -= 45
+    room.run(1)
+    assert room.status()["state"] == "unknown"
+
+
+def test_an_unanswered_alarm_does_not_wait_for_a_clock_that_was_set_back(room):
+    room.run(6, 44)
+    room.now_s -= 3600
+    room.run(2, 44)
+    assert room.notified() == ["raised", "escalated"]

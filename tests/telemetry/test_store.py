@@ -1,5 +1,7 @@
 import time
+from collections import Counter
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -59,6 +61,25 @@ def test_readings_are_live_again_after_the_servers_clock_is_set_back(sensor):
     store_readings(sensor, now, 2)
     assert Reading.objects.get().live
     assert newest([sensor])[sensor].is_fresh(now, 10)
+
+
+@pytest.mark.parametrize("step_s", [20, 30.5, 300])
+def test_time_that_comes_round_again_keeps_both_readings_and_gives_engines_the_later(sensor, step_s, monkeypatch):
+    start, recent = float(round(time.time())), Recent()
+    clock = [start]
+    monkeypatch.setattr("apps.telemetry.store.time", SimpleNamespace(time=lambda: clock[0]))
+
+    def send(value, seconds):
+        for clock[0] in start + seconds:
+            assert [store_readings(sensor, clock[0], value).added for _ in range(2)] == [1, 0]
+        return recent.since({sensor: clock[0] - 3.5}, clock[0])[sensor]
+
+    store_readings(sensor, start + np.arange(-400, 0), np.ones(400))
+    for value in (2, 3):
+        seen = send(value, np.arange(12) - step_s)
+        assert (seen.value.tolist(), seen.live.all()) == ([value] * 4, True)
+        assert newest([sensor])[sensor][:2] == (clock[0], value)
+    assert Counter(Reading.objects.values_list("value", flat=True)) == {1: 400, 2: 12, 3: 12}
 
 
 def test_readings_on_either_side_of_a_months_end_keep_their_microseconds(sensor):

@@ -106,6 +106,8 @@ class Tracker:
 
     def settle(self, slot: int, values: Floats) -> None:
         """Score the forecasts for slots that are now complete. `values` is the window that ends with this slot."""
+        if self.pending and next(reversed(self.pending)) > slot + self.model.horizon:
+            self.pending.clear()  # the clock was set back
         while self.pending and (due := next(iter(self.pending))) < slot:
             forecast, half_band, same = self.pending.pop(due)
             if slot - due < WINDOW and (truth := float(values[due - slot - 1])) == truth:

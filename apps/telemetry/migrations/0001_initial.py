@@ -9,6 +9,7 @@ READINGS = """
         sensor_id integer NOT NULL,
         import_id integer,
         live boolean NOT NULL,
+        superseded boolean NOT NULL DEFAULT false,
         PRIMARY KEY (sensor_id, time)
     ) PARTITION BY RANGE (time)
 """
@@ -38,6 +39,7 @@ class Migration(migrations.Migration):
                 ("newest_s", models.FloatField(null=True)),
                 ("newest_value", models.FloatField(null=True)),
                 ("heard_s", models.FloatField(null=True)),
+                ("repeats_until_s", models.FloatField(null=True)),
                 ("rewrites", models.BigIntegerField(default=0)),
             ],
         ),
@@ -58,6 +60,7 @@ class Migration(migrations.Migration):
                         ("value", models.FloatField()),
                         ("import_id", models.IntegerField(null=True)),
                         ("live", models.BooleanField()),
+                        ("superseded", models.BooleanField(db_default=False)),
                         (
                             "sensor",
                             models.ForeignKey(

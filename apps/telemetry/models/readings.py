@@ -13,6 +13,8 @@ class Reading(models.Model):
     import_id = models.IntegerField(null=True)
     # Fresh, and its sensor's newest, when it arrived. Only such a reading can raise an alarm.
     live = models.BooleanField()
+    # Taken before the clock was set back, at a time that has since come round again. See setbacks.py.
+    superseded = models.BooleanField(db_default=False)
 
     def __str__(self) -> str:
         return f"{self.value} at {self.time}"
@@ -26,6 +28,8 @@ class Head(models.Model):
     newest_value = models.FloatField(null=True)
     # The newest live reading's time, or its arrival if that is earlier: a fast clock must not hide a silence.
     heard_s = models.FloatField(null=True)
+    # The newest reading from before the clock was last set back.
+    repeats_until_s = models.FloatField(null=True)
     # Counts changes to the past, so that whatever was derived from it can be rebuilt.
     rewrites = models.BigIntegerField(default=0)
 
