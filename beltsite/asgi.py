@@ -21,4 +21,3 @@ application = ProtocolTypeRouter({"http": _http, "websocket": sockets})
 # A large batch of readings would otherwise set off collections that walk every loaded module again and again.
 import_module("beltsite.urls")
 gc.freeze()
-gc.set_threshold(20_000)

@@ -1,5 +1,6 @@
 """The `beltsite` command."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -38,6 +39,8 @@ Work on files, with no site
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "beltsite.settings"
+    # Python's default collects every 700 objects, which a start or one batch of readings passes a hundred times.
+    gc.set_threshold(20_000)
     command, *arguments = sys.argv[1:] or ["--help"]
     try:
         _run(command, arguments)
@@ -49,6 +52,7 @@ def main() -> None:
         sys.exit(141)
     except KeyboardInterrupt:
         sys.exit(130)
+    gc.freeze()  # spares the collection of every loaded module at exit
 
 
 def _run(command: str, arguments: list[str]) -> None:

@@ -1,5 +1,6 @@
 """Running a Celery worker or the scheduler."""
 
+import gc
 import logging
 import os
 import sys
@@ -35,6 +36,8 @@ def run_celery(*arguments: str) -> None:
     logging.getLogger("kombu.transport.virtual.base").setLevel(logging.ERROR)  # warns of each wake-up at shutdown
     # Even a quiet worker announces its shutdown there. The log goes to standard error.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    # A full collection would otherwise walk every loaded module, in the middle of some task.
+    signals.worker_ready.connect(lambda **details: gc.freeze(), weak=False)
     sys.exit(app.start(["--quiet", *arguments]))
 
 
