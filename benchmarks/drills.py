@@ -25,8 +25,9 @@ from benchmarks.rig.site import loaded_site, until
 ALLOWED_S = 30
 # Longer than it takes to notice a silent worker or sensor.
 OUTAGE_S = 18
-# Not a whole number, so that readings after a step back cannot pass for repeats of earlier ones.
-STEP_S = 3600.25
+STEP_S = 3600
+# Within the stored history, and whole, so that new readings fall on the very times of old ones.
+SHORT_STEP_S = 300
 AT_ONCE = 5
 # After a gap in its readings a section is forecast as "same as now", and says so, until its model has enough again.
 MODELS_S = 180
@@ -94,11 +95,12 @@ DRILLS = {
     "everything": kill_everything,
     "two-sets": double_workers,
     "full-store": fill_store,
+    "clock-repeat": partial(step_clock, -SHORT_STEP_S),
     "clock-back": partial(step_clock, -STEP_S),
     "clock-forward": partial(step_clock, 2 * STEP_S),
 }
 # Nothing is out of order during these, so the page has nothing to say.
-HARMLESS = ("two-sets", "clock-back", "clock-forward")
+HARMLESS = ("two-sets", "clock-repeat", "clock-back", "clock-forward")
 
 
 def breach(rig, count):

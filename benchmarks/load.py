@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks.rig import usage
 from benchmarks.rig.plant import section_code
 from benchmarks.rig.report import note, percentiles, print_table
+from benchmarks.rig.screens import delays_to_screen_ms
 from benchmarks.rig.site import loaded_site, running
 from benchmarks.rig.viewers import Viewer
 
@@ -28,30 +29,34 @@ async def keep_breaching(signals):
         await asyncio.sleep(BREACH_S)
 
 
-async def keep_training(rig, finished):
-    """Asks for every section's model, and again as soon as the last is done."""
-    while True:
-        jobs = []
-        for number in range(rig.signals.sections):
-            answer = await rig.api.post(f"sections/{section_code(number)}/model/train/")
-            jobs.append(answer.raise_for_status().json()["id"])
-        for job in sorted(jobs):
-            while (state := (await rig.get(f"jobs/{job}/"))["state"]) in ("queued", "running"):
-                await asyncio.sleep(1)
-            finished.append(state)
+async def train_all(rig):
+    """Asks for every section's model at once. Gives how the jobs ended."""
+    jobs, states = [], Counter()
+    for number in range(rig.signals.sections):
+        answer = await rig.api.post(f"sections/{section_code(number)}/model/train/")
+        jobs.append(answer.raise_for_status().json()["id"])
+    for job in sorted(jobs):
+        while (state := (await rig.get(f"jobs/{job}/"))["state"]) in ("queued", "running"):
+            await asyncio.sleep(1)
+        states[state] += 1
+    return states
 
 
-async def measure(rig, viewers, minutes):
+async def measure(rig, viewers, work):
+    """For as long as the work lasts."""
     for viewer in viewers:
         viewer.take_delays_s()
     failures = rig.senders.failures + sum(viewer.failures for viewer in viewers)
     started_s, processor, own_s, memory = time.monotonic(), usage.processor_s(rig.site), time.process_time(), []
-    while (left_s := started_s + 60 * minutes - time.monotonic()) > 0:
-        await asyncio.sleep(min(SAMPLE_EVERY_S, left_s))
+    task = asyncio.ensure_future(work)
+    while not task.done():
+        await asyncio.wait([task], timeout=SAMPLE_EVERY_S)
         memory.append(await asyncio.to_thread(usage.memory_mb, rig.site))
     took_s = time.monotonic() - started_s
     delays = [np.array(viewer.take_delays_s()) * 1000 for viewer in viewers]
     return {
+        "result": task.result(),
+        "minutes": took_s / 60,
         "site": np.concatenate(delays[::2]),
         "section": np.concatenate(delays[1::2]),
         "memory": memory,
@@ -66,6 +71,7 @@ def report(phases):
     rows = [
         {
             "Phase": name,
+            "Minutes": f"{phase['minutes']:.1f}",
             "Site page, ms: median / p95 / p99 / worst": percentiles(phase["site"]),
             "Section page": percentiles(phase["section"]),
             "Peak MB": f"{max(sample.total() for sample in phase['memory']):,.0f}",
@@ -94,15 +100,21 @@ async def main(options):
         viewers = [Viewer(rig, code if number % 2 else None) for number, code in enumerate(codes)]
         async with running(keep_breaching(rig.signals), *(viewer.run() for viewer in viewers)):
             await asyncio.sleep(WARM_UP_S)
-            note("Measuring")
-            phases = {"Steady": await measure(rig, viewers, options.minutes)}
-            if options.training:
+            phases, remarks = {}, []
+            # Training goes first, so that each section then runs on a model of its own.
+            if options.train:
                 note("Measuring while all models train")
-                finished = []
-                async with running(keep_training(rig, finished)):
-                    phase = await measure(rig, viewers, options.training)
-                phases[f"Training ({finished.count('done')} done, {finished.count('failed')} failed)"] = phase
-    print(f"{options.sections} simulated sections at 1 Hz, {options.clients} clients, {options.minutes:g} min.\n")
+                phases["All models train"] = training = await measure(rig, viewers, train_all(rig))
+                remarks.append(f"Trainings: {dict(training['result'])}.")
+            note("Measuring")
+            phases["Steady"] = await measure(rig, viewers, asyncio.sleep(60 * options.minutes))
+            if options.screen:
+                note("Measuring in a real browser as well")
+                delays_ms = await delays_to_screen_ms(rig, "/", options.screen)
+                remarks.append(
+                    f"To a real Chromium's screen: {percentiles(delays_ms)} ms, {len(delays_ms):,} readings."
+                )
+    print(f"{options.sections} simulated sections at 1 Hz, {options.clients} clients.", *remarks, "\n")
     report(phases)
 
 
@@ -114,9 +126,8 @@ if __name__ == "__main__":
         "--senders", type=int, default=10, help="gateways that share the conveyors, spread over the second"
     )
     parser.add_argument("--minutes", type=float, default=1)
-    parser.add_argument(
-        "--training", type=float, default=0, metavar="MINUTES", help="then this long while all models train"
-    )
+    parser.add_argument("--train", action="store_true", help="first train every model, and measure meanwhile")
+    parser.add_argument("--screen", type=int, metavar="SECONDS", help="then add a real Chromium for this long")
     options = parser.parse_args()
     if options.clients < 2 or min(options.sections, options.senders, options.minutes) <= 0:
         parser.error("it takes at least two clients, a section, a sender and some time")

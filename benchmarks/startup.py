@@ -8,27 +8,12 @@ import time
 from benchmarks.rig import usage
 from benchmarks.rig.plant import section_code
 from benchmarks.rig.report import note, percentiles, print_table
+from benchmarks.rig.screens import delays_to_screen_ms
 from benchmarks.rig.site import loaded_site
 from tests.running_site import RunningSite
 
 SECTIONS = 20
 STARTS = 3
-SETTLE_S = 10
-
-# Stops the clock once the frame that follows the page's own handling of a push has been painted.
-STOPWATCH = """
-window.delays = [];
-window.WebSocket = class extends WebSocket {
-  constructor(url) {
-    super(url);
-    this.addEventListener("message", ({ data }) => {
-      const { sections, status } = JSON.parse(data);
-      const stop = () => delays.push(...(sections ?? [status]).map(({ time_s }) => Date.now() - 1000 * time_s));
-      if (sections || status) requestAnimationFrame(() => setTimeout(stop));
-    });
-  }
-};
-"""
 
 
 def timed_start(site):
@@ -62,13 +47,7 @@ async def reading_to_screen(seconds):
     figures = {}
     async with loaded_site(SECTIONS) as rig:
         for name, path, shown in (("site", "/", SECTIONS), ("section", f"/sections/{section_code(0)}/", 1)):
-            async with rig.page(path) as page:
-                await page.add_init_script(STOPWATCH)
-                await page.reload()
-                await asyncio.sleep(SETTLE_S)
-                await page.evaluate("delays.length = 0")
-                await asyncio.sleep(seconds)
-                delays_ms = await page.evaluate("delays")
+            delays_ms = await delays_to_screen_ms(rig, path, seconds)
             counted = f"{len(delays_ms)} of about {shown * seconds} readings"
             figures[f"Reading to the {name} page: median / p95 / p99 / worst"] = (
                 f"{percentiles(delays_ms)} ms, {counted}"

@@ -1,5 +1,7 @@
 """What a site's database holds, against what its senders and its receiver saw."""
 
+from collections import Counter
+
 import psycopg
 
 from beltsite.datadir import DataDir
@@ -20,16 +22,23 @@ def query(rig, sql, *parameters):
 
 def readings(rig):
     """How many were acknowledged, and how many of those are missing or are stored twice."""
-    senders = rig.senders
-    sent = {
+    sent = _by_sensor_and_time(rig, rig.senders.acknowledged)
+    times_ms = [time_ms for _, time_ms in sent]
+    stored = Counter(query(rig, _READINGS, min(times_ms) / 1000 - 1, max(times_ms) / 1000 + 1))
+    # After the clock is set back, a sensor may really have been read twice at one time.
+    taken = _by_sensor_and_time(rig, rig.senders.taken)
+    taken.update(key for key in stored if key[1] % 1000 == 0 and key[1] // 1000 in rig.seeded_s)
+    doubled = sum(count - max(taken[key], 1) for key, count in stored.items() if count > max(taken[key], 1))
+    return sent.total(), (sent - stored).total(), doubled
+
+
+def _by_sensor_and_time(rig, times_by_gateway):
+    return Counter(
         (rig.signals.codes[at], round(time_s * 1000))
-        for share, times in zip(senders.shares, senders.acknowledged, strict=True)
+        for share, times in zip(rig.senders.shares, times_by_gateway, strict=True)
         for time_s in times[:]
         for at in share
-    }
-    times_ms = [time_ms for _, time_ms in sent]
-    stored = query(rig, _READINGS, min(times_ms) / 1000 - 1, max(times_ms) / 1000 + 1)
-    return len(sent), len(sent - set(stored)), len(stored) - len(set(stored))
+    )
 
 
 def deviation_alarms(rig):

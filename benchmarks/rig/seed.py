@@ -38,7 +38,8 @@ def seed(sections, neighbour, camera):
         add_camera(stored.section_ids[section_code(sections - 1)], neighbour)
     train(stored)
     Receiver.objects.create(name="Benchmark", address=neighbour, signing_key=new_key())
-    return {"password": create_first_admin(), "token": tokens.issue("benchmark", "admin")[1], "end_s": end_s}
+    _, token = tokens.issue("benchmark", "admin")
+    return {"password": create_first_admin(), "token": token, "seconds": [end_s - HISTORY_S, end_s]}
 
 
 def add_camera(section_id, address):

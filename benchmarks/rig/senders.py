@@ -23,7 +23,8 @@ class Senders:
         count = min(count, signals.conveyors)
         sent = [at for at in range(len(conveyors)) if at != signals.filmed]
         self.shares = [[at for at in sent if conveyors[at] % count == number] for number in range(count)]
-        # For each gateway, the times of the readings that the site has acknowledged.
+        # For each gateway, the times of its readings, and of those that the site has acknowledged.
+        self.taken = [[] for _ in self.shares]
         self.acknowledged = [[] for _ in self.shares]
 
     async def run(self, from_s):
@@ -43,6 +44,7 @@ class Senders:
             rows = [
                 {"sensor": self.signals.codes[at], "time": stamp, "value": values[at]} for at in self.shares[number]
             ]
+            self.taken[number].append(time_s)
             waiting.put_nowait((time_s, rows))
 
     async def _send(self, number, waiting):

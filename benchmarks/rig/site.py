@@ -32,9 +32,9 @@ async def until(check, timeout_s, every_s=0.5):
 
 
 class Rig:
-    def __init__(self, site, api, senders, neighbour, cookies):
+    def __init__(self, site, api, senders, neighbour, cookies, seeded_s):
         self.site, self.api, self.senders, self.neighbour, self.cookies = site, api, senders, neighbour, cookies
-        self.signals = senders.signals
+        self.signals, self.seeded_s = senders.signals, seeded_s
 
     async def get(self, path):
         return (await self.api.get(path)).raise_for_status().json()
@@ -75,7 +75,7 @@ async def loaded_site(sections, *, senders=10, camera=False, before_start=None):
         note(f"Seeding {sections} sections in {folder}")
         seed = [sys.executable, "-m", "benchmarks.rig.seed", str(sections), neighbour.url, *["camera"] * camera]
         seeded = json.loads(subprocess.check_output(seed, env=site.environment, cwd=Path(__file__).parents[2]))
-        site.password = seeded["password"]
+        site.password, seeded_s = seeded["password"], range(*seeded["seconds"])
         if before_start:
             before_start(site)
         headers = {"Authorization": f"Bearer {seeded['token']}"}
@@ -83,8 +83,8 @@ async def loaded_site(sections, *, senders=10, camera=False, before_start=None):
             async with httpx.AsyncClient(
                 base_url=f"{site.url}/api/v1/", headers=headers, timeout=60, trust_env=False
             ) as api:
-                rig = Rig(site, api, Senders(api, signals, senders), neighbour, sign_in(site))
-                async with running(rig.senders.run(seeded["end_s"])):
+                rig = Rig(site, api, Senders(api, signals, senders), neighbour, sign_in(site), seeded_s)
+                async with running(rig.senders.run(seeded_s.stop)):
                     await until(rig.all_modelled, 120, every_s=2)
                     note(f"{await rig.modelled()} of {sections} sections are forecast by a trained model")
                     try:
