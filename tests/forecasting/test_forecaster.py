@@ -193,6 +193,13 @@ def test_awkward_series_give_finite_forecasts(kind, rows, horizon):
         assert (forecast.mean == 7).all()
 
 
+@pytest.mark.parametrize("trained_spread", [0, 0.01])
+def test_a_signal_that_starts_to_move_after_a_still_training_gets_a_band_that_covers_it(trained_spread):
+    series = Series(7 + np.r_[trained_spread * noise(400), noise(600, 1)])
+    model = train(series.part(0, 400), 30).model.standing_down()
+    assert judged(model, series, np.arange(420, 960))[1] > 0.82
+
+
 def test_blend_weights_follow_equation_60():
     first, second = noise(20_000, 1), 2 * noise(20_000, 2)
     assert share_of_first(first, second) == pytest.approx(0.8, abs=0.01)

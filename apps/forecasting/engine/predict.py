@@ -11,6 +11,8 @@ from apps.forecasting.engine.series import DRIVER_PAST, LAG, LEAD, WINDOW, Windo
 
 FEWEST_SEEN = 8  # readings in the window below which the forecast is "same as now"
 OLDEST_STEPS = 8  # likewise, the age of the newest reading
+NORMAL_HALF_BAND = 1.645  # standard deviations
+STILL_MARGIN = 1.5  # for chance, in a spread that comes from so few readings
 
 
 class Forecast(NamedTuple):
@@ -57,7 +59,9 @@ def predict(weights: Weights, windows: Windows) -> Forecast:
     outlier = raw[:, -1:] - rest[:, -1:]
     now = windows.now[:, None] - np.where(modelled[:, None], outlier, 0)
     gain = weights.gain * modelled[:, None]
-    band = np.where(modelled[:, None], _band(weights, linear_part, windows.drivers), weights.still_band)
+    band = np.where(
+        modelled[:, None], _band(weights, linear_part, windows.drivers), _still_band(weights, windows.values)
+    )
     steps = np.arange(1, band.shape[1] + 1)
     return Forecast(
         mean=now + gain * (hybrid - now),
@@ -136,6 +140,12 @@ def lstm(weights: Weights, sequences: Floats) -> Floats:
 
 def unrest(errors: Floats) -> Floats:
     return np.sqrt(np.mean(np.square(errors[:, -RECENT:], dtype=float), axis=1, keepdims=True))
+
+
+def _still_band(weights: Weights, values: Floats) -> Floats:
+    """The band of "same as now", widened once the readings move more than they did, if at all, in training."""
+    moving = NORMAL_HALF_BAND * unrest(np.diff(filled(values[:, -RECENT - 1 :])))
+    return weights.still_band + np.maximum(0, moving - STILL_MARGIN * weights.still_band[:, :1])
 
 
 def _band(weights: Weights, linear_part: ArimaPass, drivers: Floats) -> Floats:
