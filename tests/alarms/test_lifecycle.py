@@ -1,8 +1,11 @@
 from apps.alarms import lifecycle
+from apps.alarms.engine.kinds import DELIVERY, DEVIATION, KINDS, NO_DATA
 from apps.alarms.models.alarms import Alarm, Event
 from apps.alarms.strip import strip
 from apps.common.engine.findings import Finding
 from apps.common.times import at
+from apps.flow import findings as flow_findings
+from apps.vision import inspection_findings
 
 
 def act(room, action, **body):
@@ -129,3 +132,7 @@ def test_the_strip_and_the_alarms_page_withdraw_advice_when_the_sensor_dies(room
     first = strip(at(room.now_s))["first"]
     assert (first["kind"], first["advice"]) == ("deviation", "")
     assert "there is no advice" in client_as("viewer").get(f"/alarms/{first['id']}/").text
+
+
+def test_people_can_choose_every_kind_that_is_raised_and_no_other():
+    assert set(KINDS) == {DEVIATION, NO_DATA, DELIVERY, *flow_findings.KINDS, *inspection_findings.KINDS}

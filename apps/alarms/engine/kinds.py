@@ -8,7 +8,7 @@ KINDS = {
     DEVIATION: "Belt deviation",
     NO_DATA: "Silent sensor",
     "overload": "Overload ahead",
-    "stopped_conveyor": "Feed onto a stopped conveyor",
+    "stopped_under_running": "Feed onto a stopped conveyor",
     "inspection": "Robot inspection",
     DELIVERY: "Messages not getting through",
 }
