@@ -5,8 +5,7 @@ from typing import Any, TypeVar
 from django.db import IntegrityError, transaction
 from django.db.models import Model
 
-from apps.common.engine.documents import Document, parse_document
-from apps.common.engine.encoding import to_json
+from apps.common.engine.documents import Document, validate_document
 from apps.common.engine.errors import InputError
 from apps.jobs.locks import lock_until_commit
 from apps.plant import models
@@ -44,7 +43,7 @@ def load_plant(plant: description.Plant, *, by: str) -> None:
             "conveyor_id": conveyors[sensor.conveyor].pk if sensor.conveyor else None,
         }
         _save(sensors.get(sensor.code) or models.Sensor(), sensor, by, **place)
-    parse_document(to_json(dump_plant()), description.PLANT, "together with the stored plant")
+    validate_document(dump_plant(), description.PLANT, "together with the stored plant")
 
 
 def _load_frame(

@@ -22,12 +22,15 @@ class Document(BaseModel):
 
 
 def read_document(path: Path, shape: TypeAdapter[T]) -> T:
+    return parse_document(read_content(path), shape, str(path))
+
+
+def read_content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_DOCUMENT_BYTES + 1)
+            return file.read(MAX_DOCUMENT_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    return parse_document(content, shape, str(path))
 
 
 def parse_document(content: bytes, shape: TypeAdapter[T], name: str) -> T:
@@ -39,6 +42,10 @@ def parse_document(content: bytes, shape: TypeAdapter[T], name: str) -> T:
         raise InputError(f"{name}: line {error.lineno}, column {error.colno}: not JSON ({error.msg})") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: not JSON in UTF-8 or UTF-16 ({error})") from error
+    return validate_document(data, shape, name)
+
+
+def validate_document(data: Any, shape: TypeAdapter[T], name: str) -> T:
     try:
         return shape.validate_python(data)
     except ValidationError as error:

@@ -7,7 +7,7 @@ import numpy as np
 from apps.common.engine.arrays import Floats, Ints
 from apps.flow.engine.arrivals import Arrivals
 from apps.forecasting.engine.series import Series
-from apps.plant.engine.description import LIMIT_SHARE_OF_WIDTH, Conveyor, Section
+from apps.plant.engine.description import Conveyor, Section
 
 SLOWEST_DRIVEN_S = 10  # a slower sensor misses the belt's response to load, and is forecast from its own past
 MOST_LOAD_SHARE = 2  # of a full load; feed onto a crawling belt computes to far more than a belt can hold
@@ -47,4 +47,4 @@ def plausible_load(conveyor: Conveyor, load_kg_m: Floats) -> Floats:
 
 def unseen_load_cost(conveyor: Conveyor) -> float:
     """Until it has been seen, a full load is taken to be able to move the belt by its whole limit."""
-    return LIMIT_SHARE_OF_WIDTH * conveyor.belt_width_mm / conveyor.full_load_kg_m
+    return conveyor.standard_limit_mm / conveyor.full_load_kg_m

@@ -19,6 +19,8 @@ LOOP_TOLERANCE = 0.06  # of a configured loop length, which also has to absorb t
 # A sensor is silent after this many sample periods, but never sooner than this.
 STALE_PERIODS, LEAST_STALE_S = 3, 10
 UNITS = {"deviation": "mm", "speed": "m/s", "feed": "t/h", "outflow": "t/h"}
+# The parts of a plant file that only `load_plant` reads.
+EQUIPMENT_KEYS = ("site", "cameras", "robots", "connections")
 SHARE_TOLERANCE = 1e-3  # lets three equal shares be typed as 0.333
 
 
@@ -78,7 +80,7 @@ class Section(Document):
                 raise InputError(f"a curve needs {', '.join(missing)}")
         elif self.radius_m is not None:
             raise InputError("a section with a radius_m must say whether it turns left or right")
-        _refuse_repeats("range", (f"{row.trough_deg:g}° trough at {row.elevation_deg:g}°" for row in self.ranges))
+        refuse_repeats("range", (f"{row.trough_deg:g}° trough at {row.elevation_deg:g}°" for row in self.ranges))
         return self
 
     @property
@@ -121,6 +123,11 @@ class Conveyor(Document):
         for section in self.sections:
             check_fit(section.code, section.position_m, section.centre_roll_mm, self.length_m, self.belt_width_mm)
         return self
+
+    @property
+    def standard_limit_mm(self) -> float:
+        # Rounded, or a belt at exactly its level would be beyond it for some widths and not for others.
+        return round(LIMIT_SHARE_OF_WIDTH * self.belt_width_mm, 6)
 
     @property
     def revolution_m(self) -> float:
@@ -166,13 +173,18 @@ class Plant(Document):
     transfers: tuple[Transfer, ...] = ()
     sensors: tuple[Sensor, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_equipment(cls, data: Any) -> Any:
+        return {key: data[key] for key in data if key not in EQUIPMENT_KEYS} if isinstance(data, dict) else data
+
     @field_validator("transfers", "sensors")
     @classmethod
     def _match_case(cls, items: tuple[Document, ...], given: ValidationInfo) -> tuple[Document, ...]:
         """A reference typed in another letter case means the one code that it matches."""
         conveyors = given.data.get("conveyors", ())
-        belts = _by_folded_case(conveyor.code for conveyor in conveyors)
-        sections = _by_folded_case(section.code for conveyor in conveyors for section in conveyor.sections)
+        belts = by_folded_case(conveyor.code for conveyor in conveyors)
+        sections = by_folded_case(section.code for conveyor in conveyors for section in conveyor.sections)
         codes = {"source": belts, "target": belts, "conveyor": belts, "section": sections}
         return tuple(
             item.model_copy(update={k: codes[k].get(v.casefold(), v) for k, v in item if k in codes and v})
@@ -181,11 +193,11 @@ class Plant(Document):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _refuse_repeats("conveyor", (conveyor.code for conveyor in self.conveyors))
-        _refuse_repeats("section", (section.code for conveyor in self.conveyors for section in conveyor.sections))
-        _refuse_repeats("sensor", (sensor.code for sensor in self.sensors))
-        _refuse_repeats("transfer", (f"{transfer.source} to {transfer.target}" for transfer in self.transfers))
-        _refuse_repeats("sensor for", (f"{s.kind} of {s.section or s.conveyor}" for s in self.sensors))
+        refuse_repeats("conveyor", (conveyor.code for conveyor in self.conveyors))
+        refuse_repeats("section", (section.code for conveyor in self.conveyors for section in conveyor.sections))
+        refuse_repeats("sensor", (sensor.code for sensor in self.sensors))
+        refuse_repeats("transfer", (f"{transfer.source} to {transfer.target}" for transfer in self.transfers))
+        refuse_repeats("sensor for", (f"{s.kind} of {s.section or s.conveyor}" for s in self.sensors))
         for transfer in self.transfers:
             for code in (transfer.source, transfer.target):
                 if code not in self.conveyor_by_code:
@@ -251,14 +263,14 @@ def flow_order(codes: Iterable[str], transfers: Iterable[Transfer]) -> list[str]
     return order
 
 
-def _by_folded_case(codes: Iterable[str]) -> dict[str, str]:
+def by_folded_case(codes: Iterable[str]) -> dict[str, str]:
     spellings = defaultdict(list)
     for code in codes:
         spellings[code.casefold()].append(code)
     return {folded: found[0] for folded, found in spellings.items() if len(found) == 1}
 
 
-def _refuse_repeats(noun: str, names: Iterable[str]) -> None:
+def refuse_repeats(noun: str, names: Iterable[str]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"there is more than one {noun} {name}")

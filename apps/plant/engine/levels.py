@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from apps.plant.engine.description import LIMIT_SHARE_OF_WIDTH, Conveyor, Frame, Section
+from apps.plant.engine.description import Conveyor, Frame, Section
 from apps.plant.engine.ranges import ranges_mm
 
 WARNING_SHARE = 0.8
@@ -26,8 +26,7 @@ def levels(conveyor: Conveyor, section: Section, frame: Frame | None = None) -> 
 
 
 def levels_at(conveyor: Conveyor, section: Section, frames: tuple[Frame, ...]) -> list[Levels]:
-    # Rounded, or a belt at exactly its level would be beyond it for some widths and not for others.
-    standard_mm = round(LIMIT_SHARE_OF_WIDTH * conveyor.belt_width_mm, 6)
+    standard_mm = conveyor.standard_limit_mm
     left_mm, right_mm = section.limit_left_mm or standard_mm, section.limit_right_mm or standard_mm
     return [
         Levels(
