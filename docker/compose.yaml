@@ -23,7 +23,7 @@ services:
   postgres:
     image: postgres:18
     restart: unless-stopped
-    command: [postgres, --max_connections=400, --shared_buffers=256MB, --work_mem=16MB, --max_wal_size=2GB, --jit=off]
+    command: [postgres, --max_connections=400, --work_mem=16MB, --max_wal_size=2GB, --jit=off]
     shm_size: 512mb
     environment:
       POSTGRES_USER: beltsite

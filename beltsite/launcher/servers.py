@@ -24,7 +24,6 @@ POSTGRES_SETTINGS = {
     "listen_addresses": "127.0.0.1",
     "unix_socket_directories": "",
     "max_connections": "400",
-    "shared_buffers": "256MB",
     "work_mem": "16MB",
     "max_wal_size": "2GB",
     "io_method": "sync",
