@@ -16,8 +16,12 @@ from apps.accounts import tokens
 from apps.alarms import lifecycle
 from apps.alarms.models.alarms import Alarm
 from apps.common.engine.findings import Finding
+from apps.demo.camera import seed_camera
 from apps.jobs.running import start_job
 from apps.telemetry.store import store_readings
+from apps.vision.inspections.intake import open_run
+from apps.vision.models.inspections import Robot
+from tests.vision.robot.scenes import CAMERA
 
 # For each operation. Raise it for a deeper search: API_EXAMPLES=200 pytest tests/test_api_schema.py
 EXAMPLES = int(os.environ.get("API_EXAMPLES", 6))
@@ -36,14 +40,19 @@ def real_names(transactional_db, test_bed):
         "deviation", "section", "TB-curve", "warning", "It drifts.", conveyor="TB", sections=("TB-curve",)
     )
     lifecycle.settle([finding], [], now)
+    seed_camera()
+    robot = Robot.objects.create(
+        code="R1", conveyor_id=test_bed.conveyor_ids["TB"], calibration=CAMERA.model_dump(mode="json")
+    )
     return {
+        **{"camera": "K1", "robot": "R1", "inspection": open_run(robot, by="test")[0].pk},
         **{"section": "TB-curve", "conveyor": "TB", "sensor": "TB-deviation"},
         **{"alarm": Alarm.objects.get().pk, "job": start_job("builtins.dict", {}, title="A job").pk},
     }
 
 
 def with_real_names(case, names):
-    collection = case.path.split("/")[3].removesuffix("s")
+    collection = case.path.partition("/{")[0].rpartition("/")[2].removesuffix("s")
     if case.path_parameters and collection in names:
         case.path_parameters[next(iter(case.path_parameters))] = names[collection]
     for given_values in (case.query, case.body):
