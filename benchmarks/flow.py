@@ -6,13 +6,13 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 
-from apps.flow.engine import report
+from apps.flow.engine import plain_data
 from apps.flow.engine.hazards import hazards
 from apps.flow.engine.network import Network
+from apps.flow.engine.network_state import NetworkState
 from apps.flow.engine.outlook import look_ahead
 from apps.flow.engine.peaks import peaks
-from apps.flow.engine.rows import at_rows
-from apps.flow.engine.state import State
+from apps.flow.engine.row_outflows import at_rows
 from apps.flow.engine.transport import Signals, run
 from apps.plant.engine.description import read_plant
 from benchmarks import DATA
@@ -101,12 +101,12 @@ def live_update(random):
         parts = ({code: s[first : last + 1] for code, s in each.items()} for each in (given.speed_mps, given.feed_tph))
         return Signals(given.time_s[first : last + 1], *parts)
 
-    stored = look_ahead(plant, State.unknown(plant, 0), seen(0, 5900), 0).state_at(5900).to_bytes()
+    stored = look_ahead(plant, NetworkState.unknown(plant, 0), seen(0, 5900), 0).state_at(5900).to_bytes()
 
     def update(now, checkpoint):
-        outlook = look_ahead(plant, State.from_bytes(stored), seen(5900, now))
+        outlook = look_ahead(plant, NetworkState.from_bytes(stored), seen(5900, now))
         found = peaks(outlook)
-        hazards(outlook, found), report.belts(outlook, found)
+        hazards(outlook, found, {}), plain_data.belts(outlook, found)
         if checkpoint:
             outlook.state_at(outlook.now - 10).to_bytes()
 

@@ -4,10 +4,10 @@ import argparse
 
 import pandas as pd
 
-from apps.flow.engine.comparison import PAPERS_UNIT_TPH, compare
-from apps.flow.engine.examples import Examples, examples, generate
 from apps.flow.engine.network import Network
-from apps.flow.engine.perceptron import ACTIVATIONS
+from apps.flow.engine.perceptrons.comparison import PAPERS_UNIT_TPH, compare
+from apps.flow.engine.perceptrons.examples import Examples, examples, generate
+from apps.flow.engine.perceptrons.model import ACTIVATIONS
 from apps.plant.engine.description import read_plant
 from benchmarks import DATA
 

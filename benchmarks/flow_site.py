@@ -20,12 +20,12 @@ UPDATES = 60
 
 def measure():
     from apps.flow import live
-    from apps.flow.layout import layout_of
+    from apps.flow.site_network import site_network
     from apps.telemetry.store import store_readings
 
     random = np.random.default_rng(1)
     stored = plants.load(random_plant(random, 200, length_m=(100, 600)))
-    given = signals(random, layout_of(stored).network, HISTORY_S)
+    given = signals(random, site_network(stored).network, HISTORY_S)
     start_s = int(time.time()) - HISTORY_S
     for kind, series in (("speed", given.speed_mps), ("feed", given.feed_tph)):
         for code, values in series.items():

@@ -8,11 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.common.api import parsed_body, parsed_query
-from apps.flow import shapes, status, training
-from apps.flow.engine.study import Study
-from apps.flow.layout import layout_of
+from apps.flow import serializers, status, training
+from apps.flow.engine.perceptrons.plan import TrainingPlan
 from apps.flow.live import NotCurrent
 from apps.flow.models import TrainedPerceptron, Training
+from apps.flow.site_network import site_network
 from apps.plant.current import current_plant
 
 
@@ -26,7 +26,7 @@ class LiveView(views.APIView):
 class NetworkView(views.APIView):
     """Every conveyor's flow and load now, its peak in the next ten minutes, and the hazards foreseen."""
 
-    @extend_schema(responses=shapes.FlowNetwork)
+    @extend_schema(responses=serializers.FlowNetworkSerializer)
     def get(self, request: Request) -> Response:
         return Response(status.network_status(current_plant(), time.time()))
 
@@ -34,10 +34,10 @@ class NetworkView(views.APIView):
 class ConveyorView(LiveView):
     """One conveyor's flows over the last twenty minutes and the next ten. 409 while the state is out of date."""
 
-    @extend_schema(responses=shapes.FlowConveyor)
+    @extend_schema(responses=serializers.FlowConveyorSerializer)
     def get(self, request: Request, code: str) -> Response:
         stored = current_plant()
-        if code not in layout_of(stored).network.conveyors:
+        if code not in site_network(stored).network.conveyors:
             raise exceptions.NotFound("There is no such conveyor with a speed sensor, a feed sensor or a transfer.")
         return Response(status.conveyor_flows(stored, code, int(time.time())))
 
@@ -45,32 +45,32 @@ class ConveyorView(LiveView):
 class WhatIfView(LiveView):
     """The peak at each place before and after a change of feeds or speeds. Nothing is stored, or sent to the plant."""
 
-    @extend_schema(parameters=[shapes.FlowWhatIfQuery], responses=shapes.FlowWhatIf)
+    @extend_schema(parameters=[serializers.FlowWhatIfQuerySerializer], responses=serializers.FlowWhatIfSerializer)
     def get(self, request: Request) -> Response:
-        query = parsed_query(shapes.FlowWhatIfQuery, request)
+        query = parsed_query(serializers.FlowWhatIfQuerySerializer, request)
         return Response(status.what_if(current_plant(), int(time.time()), **query))
 
 
 class TrainingsView(generics.ListAPIView[Training]):
     """Comparisons of the flow papers' perceptrons, trained on data that the exact model generates."""
 
-    serializer_class = shapes.FlowTraining
+    serializer_class = serializers.FlowTrainingSerializer
     queryset = (
         Training.objects.defer("held_out")
         .select_related("job")
         .prefetch_related(Prefetch("perceptrons", TrainedPerceptron.objects.defer("weights")))
     )
 
-    @extend_schema(request=shapes.FlowStudy, responses={202: shapes.FlowTraining})
+    @extend_schema(request=serializers.FlowTrainingPlanSerializer, responses={202: serializers.FlowTrainingSerializer})
     def post(self, request: Request) -> Response:
-        study = Study.checked(parsed_body(shapes.FlowStudy, request))
-        return Response(shapes.FlowTraining(training.start(study, str(request.user))).data, status=202)
+        plan = TrainingPlan.checked(parsed_body(serializers.FlowTrainingPlanSerializer, request))
+        return Response(serializers.FlowTrainingSerializer(training.start(plan, str(request.user))).data, status=202)
 
 
 class PerceptronView(views.APIView):
     """A trained perceptron's prediction beside the exact outflows, on rows that it did not learn from."""
 
-    @extend_schema(responses=shapes.FlowPrediction)
+    @extend_schema(responses=serializers.FlowPredictionSerializer)
     def get(self, request: Request, pk: int) -> Response:
         return Response(training.prediction(generics.get_object_or_404(TrainedPerceptron.objects.all(), pk=pk)))
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from apps.flow.engine.arrivals import Arrivals
 from apps.flow.engine.network import Network
+from apps.flow.engine.network_state import NetworkState
 from apps.flow.engine.outlook import look_ahead
-from apps.flow.engine.state import State
 from apps.flow.engine.transport import run
-from apps.flow.layout import layout_of, lead_in_s, seen
 from apps.flow.live import NotCurrent, present
+from apps.flow.site_network import lead_in_s, site_network
+from apps.flow.stored_signals import stored_signals
 from apps.plant.current import StoredPlant
 
 
@@ -16,9 +17,11 @@ def stored(plant: StoredPlant, conveyors: Iterable[str], start_s: int, end_s: in
     """Row 0 is the second `start_s`, and the last `end_s`. Earlier readings fill the belts first."""
     network = Network.of(plant.plant).upstream(conveyors)
     lead_s = start_s - lead_in_s(network)
-    filling = look_ahead(network, State.unknown(network, lead_s), seen(plant, network, lead_s, start_s), 0)
+    filling = look_ahead(
+        network, NetworkState.unknown(network, lead_s), stored_signals(plant, network, lead_s, start_s), 0
+    )
     loads = {code: belt.load_then(-1) for code, belt in filling.belts.items()}
-    signals = seen(plant, network, start_s, end_s)
+    signals = stored_signals(plant, network, start_s, end_s)
     return Arrivals.of(network, signals.speed_mps, signals.feed_tph, rows=len(signals.time_s), initial=loads)
 
 
@@ -27,7 +30,7 @@ def live(plant: StoredPlant, now_s: int) -> tuple[Arrivals, int] | None:
 
     Conveyors that have no speed sensor, feed sensor or transfer are left out. Travel goes on from call to call.
     """
-    network = layout_of(plant).network
+    network = site_network(plant).network
     try:
         state, signals = present(plant, network, now_s)
     except NotCurrent:

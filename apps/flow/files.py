@@ -9,7 +9,7 @@ import numpy as np
 from apps.common.engine.arrays import Floats
 from apps.common.engine.errors import InputError
 from apps.flow.engine.network import Network
-from apps.flow.engine.rows import bridged
+from apps.flow.engine.sensor_values import bridged
 from apps.flow.engine.transport import Signals
 from apps.plant.engine.description import UNITS, Plant, Sensor, read_plant
 from apps.telemetry.engine.table import NameIndex, Table, read_table, reader_choices

@@ -3,22 +3,22 @@
 from collections.abc import Collection
 
 from apps.common.engine.findings import Finding
-from apps.flow.engine.hazards import OVERLOAD, STOPPED
+from apps.flow.engine import overloads, stoppages
+from apps.flow.engine.peaks import subject_type
 from apps.flow.models import Snapshot
 
-KINDS = (OVERLOAD, STOPPED)
-STALE_S = 10
+KINDS = (overloads.KIND, stoppages.KIND)
 
 
 def findings(active: Collection[tuple[str, str]], now_s: float) -> list[Finding]:
     """`active` holds the kind and subject of each active alarm: those that cannot be judged now must not clear."""
-    time_s, stored = Snapshot.objects.values_list("time_s", "findings").first() or (0, [])
-    found = [Finding(**entry) for entry in stored if isinstance(entry, dict)]
-    blind = {tuple(entry) for entry in stored if isinstance(entry, list)}
-    if abs(now_s - time_s) > STALE_S:
-        found, blind = [], set(active)
+    snapshot = Snapshot.objects.defer("belts", "episodes").first()
+    if snapshot and snapshot.is_current(now_s):
+        found, unjudged = [Finding(**entry) for entry in snapshot.findings], set(map(tuple, snapshot.unjudged))
+    else:
+        found, unjudged = [], set(active)
     return found + [
-        Finding(kind, "transfer" if ">" in subject else "conveyor", subject, "unknown")
+        Finding(kind, subject_type(subject), subject, "unknown")
         for kind, subject in active
-        if kind in KINDS and (kind, subject) in blind
+        if kind in KINDS and (kind, subject) in unjudged
     ]

@@ -1,5 +1,6 @@
 """The modelled flows of the past: in detail for the charts, and by quarter hour for reports."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -7,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from apps.common.engine.arrays import Floats
-from apps.flow.engine import report
+from apps.flow.engine import plain_data
 from apps.flow.engine.outlook import Outlook
-from apps.flow.layout import sensor_series
 from apps.flow.models import Quarter, Sample
+from apps.flow.stored_signals import sensor_series
 from apps.plant.current import StoredPlant
 
 SAMPLE_S = 10
@@ -29,21 +30,23 @@ class Total(NamedTuple):
 def record(outlook: Outlook, seconds: int) -> None:
     """Store the first seconds of a run. A replay that starts from unknown belts leaves what was known before."""
     start_s = int(outlook.start.time_s)
-    first_s, end_s = start_s // QUARTER_S * QUARTER_S, -((start_s + seconds) // -QUARTER_S) * QUARTER_S
+    first_s, end_s = start_s // QUARTER_S * QUARTER_S, math.ceil((start_s + seconds) / QUARTER_S) * QUARTER_S
     totalling = seconds > SAMPLE_S or (start_s + seconds) % TOTAL_EVERY_S == 0
     quarter = Sample.objects.filter(time_s__gte=first_s, time_s__lt=end_s).values_list("time_s", "flows")
     stored = dict(quarter) if totalling else {}
     times_s = range(start_s, start_s + seconds, SAMPLE_S)
-    for time_s, pairs in zip(times_s, report.numbers(_flows_tph(outlook, outlook.belts, seconds)), strict=True):
+    for time_s, pairs in zip(times_s, plain_data.numbers(_flows_tph(outlook, outlook.belts, seconds)), strict=True):
         flows = stored.setdefault(time_s, {})
-        flows |= {code: pair for code, pair in zip(outlook.belts, pairs, strict=True) if _adds(pair, flows.get(code))}
+        flows |= {
+            code: pair for code, pair in zip(outlook.belts, pairs, strict=True) if _knows_as_much(pair, flows.get(code))
+        }
     samples = [Sample(time_s, stored[time_s]) for time_s in times_s]
     Sample.objects.bulk_create(samples, update_conflicts=True, unique_fields=["time_s"], update_fields=["flows"])
     if totalling:
-        _total(stored)
+        _store_quarters(stored)
 
 
-def _total(samples: dict[int, dict[str, Any]]) -> None:
+def _store_quarters(samples: dict[int, dict[str, Any]]) -> None:
     parts = defaultdict(list)
     for time_s, flows in samples.items():
         known = {code: (tph * SAMPLE_S / 3600, tph, SAMPLE_S) for code, (_, tph) in flows.items() if tph is not None}
@@ -72,18 +75,18 @@ def past(stored: StoredPlant, code: str, outlook: Outlook) -> dict[str, Any]:
     flows[len(flows) - fresh :] = _flows_tph(outlook, [code], fresh * SAMPLE_S)[:, 0]
     series: dict[str, Any] = {
         "in_s": (starts_s + SAMPLE_S // 2 - now_s).tolist(),
-        "inflow_tph": report.numbers(flows[:, 0]),
-        "outflow_tph": report.numbers(flows[:, 1]),
+        "inflow_tph": plain_data.numbers(flows[:, 0]),
+        "outflow_tph": plain_data.numbers(flows[:, 1]),
         "scale": None,
     }
     # Readings are held, so those from the second after a sample's start are the ones taken during it.
     scales = sensor_series(stored, "outflow", [code], np.arange(starts_s[0], starts_s[-1] + SAMPLE_S) + 1.0)
     if code in scales:
-        series["scale"] = report.against_scale(flows[:, 1], _means(scales[code]), SAMPLE_S)
+        series["scale"] = plain_data.against_scale(flows[:, 1], _means(scales[code]), SAMPLE_S)
     return series
 
 
-def _adds(new: list[float | None], old: list[float | None] | None) -> bool:
+def _knows_as_much(new: list[float | None], old: list[float | None] | None) -> bool:
     return old is None or new.count(None) <= old.count(None)
 
 
@@ -92,7 +95,8 @@ def _flows_tph(outlook: Outlook, codes: Iterable[str], seconds: int) -> Floats:
     belts = [outlook.belts[code] for code in codes]
     totals = np.array([(belt.loaded_t[: seconds + 1], belt.delivered_t[: seconds + 1]) for belt in belts])
     exact = np.array([(belt.inflow_tph[:seconds], belt.outflow_tph[:seconds]) for belt in belts])
-    return (np.diff(totals[..., ::SAMPLE_S]) * 3600 / SAMPLE_S + 0 * _means(exact)).transpose(2, 0, 1)
+    mean_tph = np.diff(totals[..., ::SAMPLE_S]) * 3600 / SAMPLE_S
+    return plain_data.as_far_as_known(mean_tph, _means(exact)).transpose(2, 0, 1)
 
 
 def _means(series: Floats) -> Floats:

@@ -12,15 +12,17 @@ from django.db import transaction
 from apps.common.engine.encoding import to_json
 from apps.common.engine.errors import InputError
 from apps.flow import history
-from apps.flow.engine import report
+from apps.flow.engine import plain_data
 from apps.flow.engine.hazards import hazards
 from apps.flow.engine.network import Network
+from apps.flow.engine.network_state import NetworkState
 from apps.flow.engine.outlook import HORIZON_S, Changes, Outlook, look_ahead
+from apps.flow.engine.overloads import Episode
 from apps.flow.engine.peaks import peaks
-from apps.flow.engine.state import State
 from apps.flow.engine.transport import Signals
-from apps.flow.layout import TRAIL_S, Layout, layout_of, lead_in_s, seen, slow_readings
 from apps.flow.models import Checkpoint, Snapshot
+from apps.flow.site_network import TRAIL_S, SiteNetwork, lead_in_s, site_network
+from apps.flow.stored_signals import stored_signals
 from apps.plant.current import StoredPlant, current_plant
 from apps.telemetry import readings
 
@@ -30,6 +32,7 @@ CURRENT_S = 120  # an older checkpoint means that the worker is not running
 REPLAY_SHARE = 0.1  # of the time goes on replays when late readings keep coming
 LONGEST_REST_S = 30
 
+_REPLAY_DUE = ""  # a version that matches no readings
 _replay_after_s = 0.0
 
 
@@ -40,37 +43,33 @@ class NotCurrent(InputError):
 
 def update(now_s: int) -> None:
     stored = current_plant()
-    layout = layout_of(stored)
-    if not layout.network.conveyors:
-        Snapshot(1, now_s, b"[]", []).save()
+    site = site_network(stored)
+    if not site.network.conveyors:
+        Snapshot(pk=1, time_s=now_s, belts=b"[]").save()
         return
     settled_s = (now_s - TRAIL_S) // history.SAMPLE_S * history.SAMPLE_S
+    version_at = _readings_version(site)
     # Taken before the readings are, so that one that arrives meanwhile causes a replay and is not missed.
-    rewrites = sum(head.rewrites for head in readings.newest(layout.sensor_ids).values())
-    basis = cache(lambda time_s: f"{rewrites}/{slow_readings(layout, time_s)}")
-    basis(settled_s)
-    recent = _caught_up(stored, layout, settled_s, basis)
-    state = State.from_bytes(bytes(recent.state))
-    outlook = look_ahead(layout.network, state, seen(stored, layout.network, recent.time_s, now_s))
-    found = peaks(outlook)
-    findings = [
-        [finding.kind, finding.subject] if finding.severity == "unknown" else vars(finding)
-        for finding in hazards(outlook, found)
-    ]
+    version_at(settled_s)
+    recent = _caught_up(stored, site, settled_s, version_at)
+    state = NetworkState.from_bytes(bytes(recent.state))
+    outlook = look_ahead(site.network, state, stored_signals(stored, site.network, recent.time_s, now_s))
+    snapshot = _snapshot(outlook)
     with transaction.atomic():
-        Snapshot(1, now_s, to_json(report.belts(outlook, found)), findings).save()
+        snapshot.save()
         if settled_s > recent.time_s:
             history.record(outlook, settled_s - recent.time_s)
-            recent.basis = recent.basis and basis(settled_s)
+            _follow_version(recent, version_at(settled_s))
             _save(recent, outlook.state_at(settled_s - recent.time_s))
 
 
-def present(stored: StoredPlant, network: Network, now_s: int) -> tuple[State, Signals]:
+def present(stored: StoredPlant, network: Network, now_s: int) -> tuple[NetworkState, Signals]:
     """The recent checkpoint, and the readings since, for the whole network or a part of it."""
-    recent = Checkpoint.objects.filter(role=Checkpoint.Role.RECENT, layout=layout_of(stored).fingerprint).first()
+    fingerprint = site_network(stored).fingerprint
+    recent = Checkpoint.objects.filter(role=Checkpoint.Role.RECENT, network_fingerprint=fingerprint).first()
     if recent is None or not 0 <= now_s - recent.time_s <= CURRENT_S:
         raise NotCurrent
-    return State.from_bytes(bytes(recent.state)), seen(stored, network, recent.time_s, now_s)
+    return NetworkState.from_bytes(bytes(recent.state)), stored_signals(stored, network, recent.time_s, now_s)
 
 
 def outlooks(
@@ -81,46 +80,80 @@ def outlooks(
     return [look_ahead(network, state, signals, horizon_s, change) for change in (None, *changes)]
 
 
-def _caught_up(stored: StoredPlant, layout: Layout, settled_s: int, basis: Callable[[int], str]) -> Checkpoint:
-    """The recent checkpoint, after whatever replay a first start, an outage, a new layout or late readings need."""
+def _snapshot(outlook: Outlook) -> Snapshot:
+    found = peaks(outlook)
+    earlier = Snapshot.objects.values_list("episodes", flat=True).first() or {}
+    judged = hazards(outlook, found, {subject: Episode(*episode) for subject, episode in earlier.items()})
+    return Snapshot(
+        pk=1,
+        time_s=int(outlook.now_s),
+        belts=to_json(plain_data.belts(outlook, found)),
+        findings=[vars(finding) for finding in judged.found],
+        unjudged=judged.unjudged,
+        episodes=judged.episodes,
+    )
+
+
+def _readings_version(site: SiteNetwork) -> Callable[[int], str]:
+    """For any time, a text that changes when the readings before that time do."""
+    rewrites = sum(head.rewrites for head in readings.newest(site.sensor_ids).values())
+
+    @cache
+    def version_at(time_s: int) -> str:
+        # A slow sensor's reading can be live, and so no rewrite, and yet lie behind the checkpoint.
+        groups = [readings.between(ids, time_s - stale_s, time_s) for stale_s, ids in site.slow.items()]
+        return f"{rewrites}/{sum(len(samples) for group in groups for samples in group.values())}"
+
+    return version_at
+
+
+def _caught_up(stored: StoredPlant, site: SiteNetwork, settled_s: int, version_at: Callable[[int], str]) -> Checkpoint:
+    """The recent checkpoint, after any replay that a first start, an outage, a new network or late readings need."""
     global _replay_after_s
-    anchor_s = (settled_s - lead_in_s(layout.network) - history.SHOWN_S) // CHUNK_S * CHUNK_S
+    anchor_s = (settled_s - lead_in_s(site.network) - history.SHOWN_S) // CHUNK_S * CHUNK_S
     span_s = (anchor_s - LONGEST_CATCH_UP_S, settled_s)
-    usable = Checkpoint.objects.filter(layout=layout.fingerprint, time_s__range=span_s).defer("state")
+    usable = Checkpoint.objects.filter(network_fingerprint=site.fingerprint, time_s__range=span_s).defer("state")
     kept = {checkpoint.role: checkpoint for checkpoint in usable}
     recent, anchor = kept.get(Checkpoint.Role.RECENT), kept.get(Checkpoint.Role.ANCHOR)
     if anchor is None:
-        anchor = Checkpoint(Checkpoint.Role.ANCHOR, layout.fingerprint)
-        _save(anchor, State.unknown(layout.network, anchor_s))
+        anchor = Checkpoint(Checkpoint.Role.ANCHOR, site.fingerprint)
+        _save(anchor, NetworkState.unknown(site.network, anchor_s))
     began_s = time.monotonic()
-    if recent and recent.basis != basis(recent.time_s):
-        recent.basis = ""  # matches nothing, so the replay stays due
-        recent = recent if began_s < _replay_after_s else None
+    if recent and recent.readings_version != version_at(recent.time_s):
+        recent.readings_version = _REPLAY_DUE
+        if began_s >= _replay_after_s:
+            recent = None
     if recent is None:
-        recent = Checkpoint(Checkpoint.Role.RECENT, layout.fingerprint, basis(settled_s), anchor.time_s, anchor.state)
+        recent = Checkpoint(
+            Checkpoint.Role.RECENT, site.fingerprint, version_at(settled_s), anchor.time_s, anchor.state
+        )
     if settled_s - recent.time_s > CURRENT_S / 2:
-        recent.basis = recent.basis and basis(settled_s)
-        _advance(stored, layout, recent, settled_s)
+        _follow_version(recent, version_at(settled_s))
+        _advance(stored, site, recent, settled_s)
         _replay_after_s = began_s + min((time.monotonic() - began_s) / REPLAY_SHARE, LONGEST_REST_S)
-    _advance(stored, layout, anchor, anchor_s)
+    _advance(stored, site, anchor, anchor_s)
     return recent
 
 
-def _advance(stored: StoredPlant, layout: Layout, checkpoint: Checkpoint, to_s: int) -> None:
+def _follow_version(checkpoint: Checkpoint, version: str) -> None:
+    if checkpoint.readings_version != _REPLAY_DUE:
+        checkpoint.readings_version = version
+
+
+def _advance(stored: StoredPlant, site: SiteNetwork, checkpoint: Checkpoint, to_s: int) -> None:
     """Saves only at the end, so that no reader meets a checkpoint in the middle of a replay."""
     if checkpoint.time_s >= to_s:
         return
-    state = State.from_bytes(bytes(checkpoint.state))
+    state = NetworkState.from_bytes(bytes(checkpoint.state))
     for start_s in range(checkpoint.time_s, to_s, CHUNK_S):
-        outlook = look_ahead(
-            layout.network, state, seen(stored, layout.network, start_s, min(start_s + CHUNK_S, to_s)), 0
-        )
+        signals = stored_signals(stored, site.network, start_s, min(start_s + CHUNK_S, to_s))
+        outlook = look_ahead(site.network, state, signals, horizon_s=0)
         state = outlook.state_at(outlook.now)
         if checkpoint.role == Checkpoint.Role.RECENT:
             history.record(outlook, outlook.now)
     _save(checkpoint, state)
 
 
-def _save(checkpoint: Checkpoint, state: State) -> None:
+def _save(checkpoint: Checkpoint, state: NetworkState) -> None:
     checkpoint.time_s, checkpoint.state = int(state.time_s), state.to_bytes()
     checkpoint.save()

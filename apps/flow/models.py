@@ -2,6 +2,8 @@ from django.db import models
 
 from apps.jobs.models import Job
 
+SNAPSHOT_STALE_S = 10
+
 
 class Checkpoint(models.Model):
     """What lay on the belts at one time. It is derived from the readings, so its table is not logged."""
@@ -11,8 +13,8 @@ class Checkpoint(models.Model):
         ANCHOR = "anchor"  # older, to start from again when late readings change the past
 
     role = models.CharField(max_length=10, choices=Role, primary_key=True)
-    layout = models.CharField(max_length=64)
-    basis = models.CharField(max_length=40, blank=True)  # changes when the readings before `time_s` do
+    network_fingerprint = models.CharField(max_length=64)
+    readings_version = models.CharField(max_length=40, blank=True)  # changes when the readings before `time_s` do
     time_s = models.BigIntegerField()
     state = models.BinaryField()
 
@@ -25,10 +27,15 @@ class Snapshot(models.Model):
 
     time_s = models.BigIntegerField()
     belts = models.BinaryField()  # JSON, which as bytes neither side has to parse
-    findings = models.JSONField()
+    findings = models.JSONField(default=list)
+    unjudged = models.JSONField(default=list)  # the kind and subject of each hazard that cannot be ruled out
+    episodes = models.JSONField(default=dict)  # what the next update needs, to go on with the same overload alarms
 
     def __str__(self) -> str:
         return str(self.time_s)
+
+    def is_current(self, now_s: float) -> bool:
+        return abs(now_s - self.time_s) <= SNAPSHOT_STALE_S
 
 
 class Sample(models.Model):

@@ -6,10 +6,10 @@ from django.db import transaction
 
 from apps.common.engine.arrays import pack, unpack
 from apps.common.engine.errors import InputError
-from apps.flow.engine import report
+from apps.flow.engine import plain_data
 from apps.flow.engine.network import Network
-from apps.flow.engine.perceptron import FORMAT_VERSION, Perceptron
-from apps.flow.engine.study import Study
+from apps.flow.engine.perceptrons.model import FORMAT_VERSION, Perceptron
+from apps.flow.engine.perceptrons.plan import TrainingPlan
 from apps.flow.models import TrainedPerceptron, Training
 from apps.jobs.models import Job
 from apps.jobs.running import Progress, start_job
@@ -20,12 +20,12 @@ KEPT = 20
 SHOWN_ROWS = 400
 
 
-def start(study: Study, by: str) -> Training:
-    part = study.part_of(Network.of(current_plant().plant))
+def start(plan: TrainingPlan, by: str) -> Training:
+    part = plan.part_of(Network.of(current_plant().plant))
     if Training.objects.filter(job__state__in=Job.UNFINISHED).count() >= MAX_WAITING:
         raise InputError(f"{MAX_WAITING} trainings are under way already. Wait for one to finish, or cancel it.")
     with transaction.atomic():
-        training = Training.objects.create(options=study.model_dump(), outlets=part.outlets)
+        training = Training.objects.create(options=plan.model_dump(), outlets=part.outlets)
         arguments = {"training_id": training.pk}
         training.job = start_job(
             f"{__name__}.train", arguments, title="Train flow perceptrons", queue="training", by=by
@@ -39,11 +39,11 @@ def start(study: Study, by: str) -> Training:
 def train(progress: Progress, training_id: int) -> dict[str, Any]:
     training = Training.objects.get(pk=training_id)
     training.perceptrons.all().delete()
-    study = Study(**training.options)
-    part = study.part_of(Network.of(current_plant().plant))
-    count = study.count(part)
+    plan = TrainingPlan(**training.options)
+    part = plan.part_of(Network.of(current_plant().plant))
+    count = plan.count(part)
     progress(0, "Generating data with the exact model")
-    for done, trial in enumerate(study.trials(part), 1):
+    for done, trial in enumerate(plan.trials(part), 1):
         if done == 1:
             rows = trial.held_out[:SHOWN_ROWS]
             arrays = {"time_s": rows.time_s, "inputs": rows.inputs, "outflow_tph": rows.outflow_tph}
@@ -62,9 +62,9 @@ def prediction(trained: TrainedPerceptron) -> dict[str, Any]:
     return {
         "id": trained.pk,
         **trained.scores,
-        "time_s": report.numbers(rows["time_s"] - rows["time_s"][0]),
+        "time_s": plain_data.numbers(rows["time_s"] - rows["time_s"][0]),
         "outflows": [
-            {"code": code, "exact_tph": report.numbers(exact), "predicted_tph": report.numbers(predicted)}
+            {"code": code, "exact_tph": plain_data.numbers(exact), "predicted_tph": plain_data.numbers(predicted)}
             for code, exact, predicted in columns
         ],
     }

@@ -66,6 +66,20 @@ def test_a_surge_is_seen_before_it_arrives_and_is_gone_once_it_has_passed(merge)
     assert merge.findings(350, [OVERLOAD]) == {}
 
 
+def test_a_surge_keeps_one_alarm_after_it_has_left_the_place_that_names_it(merge):
+    plant = merge_file(scales=["C"])
+    plant["conveyors"][0]["capacity_tph"] = 2000
+    merge.stored = plants.load(plant)
+    merge.feed(0, 59, A_feed=2500)
+    merge.feed(-600, 400)
+    places = []
+    for at_s in (30, 90, 230):
+        merge.update(at_s)
+        ((key, finding),) = merge.findings(at_s).items()
+        places.append((key[1], finding.details["place"], finding.severity))
+    assert places == [("A", "A", "critical"), ("A", "C", "warning"), ("A", "C", "critical")]
+
+
 def test_a_silent_sensor_or_a_dead_worker_never_clears_an_alarm(merge):
     merge.feed(-600, 0, A_feed=2500)
     merge.update(0)
@@ -178,12 +192,12 @@ def test_a_viewer_can_ask_what_if(now, api_as):
 @pytest.mark.django_db(transaction=True)
 def test_a_supervisor_trains_perceptrons_and_a_viewer_sees_their_predictions(api_as):
     plants.load(merge_file())
-    study = {"structures": ["8"], "activations": ["linear"], "lagged": True, "effort": 0.05}
+    plan = {"structures": ["8"], "activations": ["linear"], "lagged": True, "effort": 0.05}
     supervisor, viewer = api_as("supervisor"), api_as("viewer")
-    assert viewer.post("/api/v1/flow/trainings/", study).status_code == 403
+    assert viewer.post("/api/v1/flow/trainings/", plan).status_code == 403
     for fault in ({"structures": ["999"]}, {"conveyor": "Z"}, {"effort": 1e9}, {"activations": []}, {"seed": -1}):
-        assert supervisor.post("/api/v1/flow/trainings/", study | fault).status_code == 400
-    assert supervisor.post("/api/v1/flow/trainings/", study).status_code == 202
+        assert supervisor.post("/api/v1/flow/trainings/", plan | fault).status_code == 400
+    assert supervisor.post("/api/v1/flow/trainings/", plan).status_code == 202
     running.work("training")
     (training,) = viewer.get("/api/v1/flow/trainings/").json()["results"]
     assert training["job"]["state"] == "done"

@@ -4,11 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.common.engine.errors import InputError
-from apps.flow.engine import report
+from apps.flow.engine import plain_data
 from apps.flow.engine.hazards import hazards
-from apps.flow.engine.outlook import Changes, believable, look_ahead
+from apps.flow.engine.network_state import NetworkState
+from apps.flow.engine.outlook import Changes, look_ahead
 from apps.flow.engine.peaks import peaks
-from apps.flow.engine.state import State
+from apps.flow.engine.sensor_values import believable
 from apps.flow.engine.transport import Signals
 from tests.flow.plants import CURVE, conveyor, merge, network, random_network
 
@@ -20,12 +21,12 @@ def outlook(plant=None, speeds=(), feeds=(), changes=None):
     plant = plant or merge()
     parts = (dict.fromkeys(plant.conveyors, 5) | dict(speeds), dict.fromkeys(plant.feeders, 1000) | dict(feeds))
     seen = Signals(-AGO_S, *({code: value + 0 * AGO_S for code, value in part.items()} for part in parts))
-    return look_ahead(plant, State.unknown(plant, -1000), seen, changes=changes)
+    return look_ahead(plant, NetworkState.unknown(plant, -1000), seen, changes=changes)
 
 
 def found(*arguments, **options):
     ahead = outlook(*arguments, **options)
-    return {finding.key: finding for finding in hazards(ahead, peaks(ahead))}
+    return {finding.key: finding for finding in hazards(ahead, peaks(ahead), {}).found}
 
 
 def surge(usual_tph, surge_tph, began_s=80, ended_s=20):
@@ -46,6 +47,7 @@ def test_an_overload_names_the_place_the_time_the_peak_and_the_feeder_that_surge
         "capacity_tph": 3000,
         "feeder": "A",
         "certain": False,
+        "places": [{"place": "C", "kind": "conveyor", "conveyor": "C", "time_left_s": pytest.approx(120, abs=3)}],
     }
     assert "the tail of C in 2 min" in finding.message
     assert "3,500 t/h against a capacity of 3,000 t/h, mainly from feeder A" in finding.message
@@ -88,7 +90,7 @@ def test_a_surge_on_its_way_to_a_curve_is_named_with_the_curve():
     plant = network([conveyor("A", sections=[{"code": "bend", "position_m": 900, **CURVE}])])
     assert "curve bend of A in 1 min 4" in found(plant, feeds={"A": surge(1000, 3300)})["overload", "A"].message
     assert (
-        "It reaches curve bend in 1 min 4"
+        "It also overloads curve bend of A in 1 min 4"
         in found(plant, feeds={"A": surge(1000, 3300, 80, 0)})["overload", "A"].message
     )
 
@@ -110,8 +112,9 @@ def test_a_plant_that_stands_still_raises_nothing():
 
 def test_a_silent_sensor_is_unknown_downstream_and_nowhere_else():
     ahead = outlook(feeds={"A": np.nan})
-    assert {f.subject: f.severity for f in hazards(ahead, peaks(ahead))} == {"A": "unknown", "C": "unknown"}
-    rows = {row["code"]: row for row in report.belts(ahead, peaks(ahead))}
+    judged = hazards(ahead, peaks(ahead), {})
+    assert (judged.found, judged.unjudged) == ([], [("overload", "A"), ("overload", "C")])
+    rows = {row["code"]: row for row in plain_data.belts(ahead, peaks(ahead))}
     assert (rows["C"]["outflow_tph"], rows["C"]["peak_tph"], set(rows["C"]["load_kg_m"])) == (None, None, {None})
     assert (rows["B"]["outflow_tph"], set(rows["B"]["load_kg_m"])) == (1000, {55.6})
 
@@ -122,13 +125,13 @@ def test_what_is_known_can_be_an_overload_by_itself():
 
 
 def test_the_certain_part_of_an_outflow_runs_out_feeder_by_feeder():
-    series = report.ahead(outlook(), "C")
+    series = plain_data.ahead(outlook(), "C")
     assert set(series["outflow_tph"]) == {2000}
     assert [series["certain_outflow_tph"][s] for s in (0, 190, 210, 290, 310)] == [2000, 2000, 1000, 1000, 0]
 
 
 def test_a_what_if_changes_only_the_future():
-    rows = report.what_if(peaks(outlook()), peaks(outlook(changes=Changes(feed_tph={"A": 2400}))))
+    rows = plain_data.what_if(peaks(outlook()), peaks(outlook(changes=Changes(feed_tph={"A": 2400}))))
     (row,) = (row for row in rows if row["place"] == "C")
     assert (row["before"]["peak_tph"], row["after"]["peak_tph"], row["before"]["overload_in_s"]) == (2000, 3400, None)
     assert row["after"]["overload_in_s"] == pytest.approx(200, abs=3)
@@ -169,10 +172,10 @@ def test_going_on_from_stored_states_is_the_same_as_one_run(seed, blind):
         parts = ({code: series[rows] for code, series in part.items()} for part in (speeds, feeds))
         return look_ahead(plant, state, Signals(time_s[rows], *parts), 100)
 
-    state = State.unknown(plant, 0)
+    state = NetworkState.unknown(plant, 0)
     whole = go(state, 600)
     for last in range(35, 600, 25):
-        state = State.from_bytes(go(state, last).state_at(last - 10 - int(state.time_s)).to_bytes())
+        state = NetworkState.from_bytes(go(state, last).state_at(last - 10 - int(state.time_s)).to_bytes())
     for code, belt in go(state, 600).belts.items():
         expected = whole.belts[code]
         # Storing a state may widen an unknown stretch by a step, and never narrows it.

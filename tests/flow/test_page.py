@@ -7,28 +7,31 @@ from tests.running_site import eventually
 
 
 def test_a_surge_raises_an_alarm_and_a_what_if_shows_how_to_avoid_it(site, page):
-    belts = [conveyor("FA", 3000, name="<b>Pit</b>"), conveyor("FB", 50, capacity_tph=1500)]
-    plant = plant_file(belts, [("FA", "FB")])
+    belts = [conveyor("FA", 3000, name="<b>Pit</b>"), *(conveyor(code, 50, capacity_tph=1500) for code in ("FB", "FC"))]
+    plant = plant_file(belts, [("FA", "FB"), ("FB", "FC")])
     for sensor in plant["sensors"]:
         sensor["period_s"] = 300  # so that the readings stay fresh on a slow machine
     site.load(plant)
     end_s = time.time()
-    site.post("FA-speed", [5] * 700, end_s=end_s)
-    site.post("FB-speed", [5] * 700, end_s=end_s)
+    for code in ("FA", "FB", "FC"):
+        site.post(f"{code}-speed", [5] * 700, end_s=end_s)
     site.post("FA-feed", [600] * 600 + [2000] * 60 + [600] * 40, end_s=end_s)
 
     site.sign_in(page, "/flow/?conveyor=FB")
     expect(page.locator("#notices")).to_contain_text("2,000 t/h against a capacity of 1,500 t/h, mainly from feeder FA")
-    expect(page.locator(".belt[data-code=FB]")).to_have_attribute("data-state", "warning")
+    for code in ("FB", "FC"):
+        expect(page.locator(f".belt[data-code={code}]")).to_have_attribute("data-state", "warning")
     expect(page.locator(".belt[data-code=FA]")).to_contain_text("<b>Pit</b>")
     expect(page.locator("#flows")).to_contain_text("Assumed: not yet fed")
 
     page.get_by_label("Change").select_option("FA-speed")
     page.get_by_label("To, m/s").fill("3.5")
     page.get_by_role("button", name="Show the peaks").click()
-    expect(page.locator("#places tr", has_text="Overload avoided")).to_contain_text("1,400")
+    expect(page.locator("#places tr", has_text="Overload avoided").first).to_contain_text("1,400")
 
     def overloads():
         return [alarm for alarm in site.api.get("alarms/").json()["results"] if alarm["kind"] == "overload"]
 
-    assert "the tail of FB in" in eventually(overloads)[0]["message"]
+    (alarm,) = eventually(overloads)
+    assert alarm["message"].startswith("Overload at the tail of FB in")
+    assert "It also overloads the tail of FC in" in alarm["message"]

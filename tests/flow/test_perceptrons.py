@@ -3,10 +3,10 @@ import pytest
 import torch
 
 from apps.common.engine.errors import InputError
-from apps.flow.engine.examples import examples, generate
-from apps.flow.engine.fitting import fit, forward
-from apps.flow.engine.perceptron import ACTIVATIONS, Perceptron, hidden_layers
-from apps.flow.engine.study import Study
+from apps.flow.engine.perceptrons.examples import examples, generate
+from apps.flow.engine.perceptrons.fitting import fit, forward
+from apps.flow.engine.perceptrons.model import ACTIVATIONS, Perceptron, hidden_layers
+from apps.flow.engine.perceptrons.plan import TrainingPlan
 from apps.flow.engine.transport import Signals
 from tests.flow.plants import conveyor, merge, network
 
@@ -33,7 +33,7 @@ def test_a_seed_gives_the_same_fit_in_plain_units_even_with_a_constant_input(act
 
 def test_only_lagged_inputs_explain_feeds_that_do_not_repeat():
     plain, lagged = (
-        next(Study(structures=["8"], activations=["logistic"], lagged=lagged, effort=0.08).trials(merge()))
+        next(TrainingPlan(structures=["8"], activations=["logistic"], lagged=lagged, effort=0.08).trials(merge()))
         for lagged in (False, True)
     )
     assert lagged.mse < 0.05 * lagged.mean_mse < 0.8 * plain.mean_mse < plain.mse
@@ -41,8 +41,8 @@ def test_only_lagged_inputs_explain_feeds_that_do_not_repeat():
 
 
 def test_one_conveyor_gets_the_papers_small_perceptron_which_learns_feeds_that_repeat():
-    study = Study(conveyor="A", activations=["logistic"], repeating=True, effort=0.1, seed=1)
-    (trial,) = study.trials(study.part_of(merge()))
+    plan = TrainingPlan(conveyor="A", activations=["logistic"], repeating=True, effort=0.1, seed=1)
+    (trial,) = plan.trials(plan.part_of(merge()))
     assert trial.perceptron.structure == "3-10-1"
     assert trial.mse < 0.5 * trial.mean_mse
 

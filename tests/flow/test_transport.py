@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.flow.engine.arrivals import Arrivals
-from apps.flow.engine.rows import at_rows, bridged
+from apps.flow.engine.row_outflows import at_rows
+from apps.flow.engine.sensor_values import bridged
 from apps.flow.engine.transport import Load, Signals, run
 from tests.flow.plants import DelayEquation, conveyor, merge, network, random_network
 

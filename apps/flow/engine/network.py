@@ -56,6 +56,14 @@ class Network:
         )
 
     @cached_property
+    def fed_by(self) -> dict[str, set[str]]:
+        """For each conveyor, itself and all whose material can reach it."""
+        found: dict[str, set[str]] = {}
+        for code in self.conveyors:
+            found[code] = {code}.union(*(found[link.source] for link in self.into[code]))
+        return found
+
+    @cached_property
     def transit_s(self) -> dict[str, float]:
         """The longest journey from any feeder to each conveyor's head, at rated speeds."""
         transit: dict[str, float] = {}

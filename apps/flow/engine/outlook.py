@@ -8,19 +8,17 @@ import numpy as np
 
 from apps.common.engine.arrays import Floats
 from apps.common.engine.errors import InputError
+from apps.flow.engine.blame import NO_FEEDER, Origin, trace
 from apps.flow.engine.network import Network
-from apps.flow.engine.state import NO_FEEDER, Origin, State
+from apps.flow.engine.network_state import NetworkState
+from apps.flow.engine.sensor_values import MAX_FEED_SHARE, MAX_SPEED_SHARE
 from apps.flow.engine.transport import Belt, Signals, integrate, run
-from apps.plant.engine.description import Conveyor
 
 HORIZON_S = 600
 MIN_HORIZON_S = 10
 MAX_HORIZON_S = 3600
 HELD_FEED_S = 9  # the median of these is held, so that one stray reading is not drawn out for ten minutes
 SMOOTHING_S = 3  # flows are means over this long either side: a single lump is no overload
-STOPPED_SHARE = 0.02  # of rated speed; a standing belt's sensor rarely reads a clean zero
-MAX_SPEED_SHARE = 3
-MAX_FEED_SHARE = 10  # of capacity
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Changes:
 @dataclass(frozen=True)
 class Outlook:
     network: Network
-    start: State
+    start: NetworkState
     signals: Signals  # a value for each second
     now: int  # the index of the present
     belts: Mapping[str, Belt]
@@ -58,7 +56,7 @@ class Outlook:
     def now_s(self) -> float:
         return float(self.signals.time_s[self.now])
 
-    def state_at(self, index: int) -> State:
+    def state_at(self, index: int) -> NetworkState:
         return self.start.after(self.signals, self.belts, self._origins, index)
 
     @cached_property
@@ -89,11 +87,11 @@ class Outlook:
 
     @cached_property
     def _origins(self) -> dict[str, Origin]:
-        return self.start.trace(self.network, self.signals, self.belts)
+        return trace(self.network, self.signals, self.belts, self.start.origins, self.start.usual_tph)
 
 
 def look_ahead(
-    network: Network, start: State, seen: Signals, horizon_s: int = HORIZON_S, changes: Changes | None = None
+    network: Network, start: NetworkState, seen: Signals, horizon_s: int = HORIZON_S, changes: Changes | None = None
 ) -> Outlook:
     """`seen` has a value for each second from the state's time to now."""
     changes = changes or Changes()
@@ -122,25 +120,10 @@ def mean_tph(tonnes: Floats) -> Floats:
     return (tonnes.take(last, axis=-1) - tonnes.take(first, axis=-1)) * (3600 / np.maximum(last - first, 1))
 
 
-def held(read_s: Floats, values: Floats, time_s: Floats, stale_s: float) -> Floats:
-    """At each time the latest reading, unless that is stale."""
-    if not len(read_s):
-        return np.full(len(time_s), np.nan)
-    latest = read_s.searchsorted(time_s, "right") - 1
-    return np.where((latest >= 0) & (time_s - read_s[latest] < stale_s), values[latest], np.nan)
-
-
-def believable(kind: str, conveyors: list[Conveyor], readings: Floats) -> Floats:
-    """Sensors' readings, a row for each conveyor, with noise around zero removed and what cannot be true unknown."""
-    rated = np.array([[c.speed_mps if kind == "speed" else c.capacity_tph] for c in conveyors]).reshape(-1, 1)
-    share = readings / rated
-    floor, most = (STOPPED_SHARE, MAX_SPEED_SHARE) if kind == "speed" else (0, MAX_FEED_SHARE)
-    return np.where((share < -STOPPED_SHARE) | (share > most), np.nan, np.where(share < floor, 0, readings))
-
-
 def _extended(
     codes: list[str], seen: Mapping[str, Floats], changed: Mapping[str, float], now: int, horizon_s: int, median_s: int
 ) -> dict[str, Floats]:
+    """Each series, going on at its changed value or else at the median of its last `median_s` seconds."""
     table = np.full((len(codes), now + horizon_s + 1), np.nan)
     for row, code in zip(table, codes, strict=True):
         if code in seen:

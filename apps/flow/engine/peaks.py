@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from apps.common.engine.findings import Subject
 from apps.flow.engine.network import Network
 from apps.flow.engine.outlook import Outlook, mean_tph
 
@@ -21,6 +22,11 @@ class Place:
     capacity_tph: float
     share: float = 1
 
+    @property
+    def subject(self) -> str:
+        """Of an alarm. A curve goes by its conveyor."""
+        return self.name if self.kind == "transfer" else self.conveyor
+
 
 @dataclass(frozen=True)
 class Peak:
@@ -30,6 +36,10 @@ class Peak:
     peak_in_s: int
     overload_in_s: int | None
     known: bool  # if not, the peak is a lower bound
+
+
+def subject_type(subject: str) -> Subject:
+    return "transfer" if ">" in subject else "conveyor"
 
 
 def places(network: Network) -> list[Place]:

@@ -6,7 +6,7 @@ import { routeOf } from "./arrange.js";
 import { drawFlows } from "./charts.js";
 import { Route } from "./route.js";
 import { offerChanges } from "./whatif.js";
-import { amount, cell, condition, facts, gauge, label, span, when } from "./words.js";
+import { amount, arrowed, cell, condition, facts, gauge, label, offer, span, threatsOf, when } from "./words.js";
 
 const EVERY_MS = 1000;
 const CHART_EVERY_MS = 3000;
@@ -27,7 +27,7 @@ const chosenBelt = () => network?.conveyors.find(({ code }) => code === chosen);
 function choose(code) {
   chosen = code;
   history.replaceState(null, "", `?${new URLSearchParams({ conveyor: code })}`);
-  chooseEnd(network.hazards.some(({ subject }) => subject === code) ? "inflow" : "outflow");
+  chooseEnd(threatsOf(network.hazards).some(({ place }) => place === code) ? "inflow" : "outflow");
   render();
   route.reveal(code);
   loadFlows();
@@ -59,9 +59,10 @@ function render() {
   renderNotices(conveyors, hazards, current);
   renderTotals(conveyors, hazards);
   byId("one-route").hidden = conveyors.length <= 12;
-  route.show(byId("one-route").ariaPressed === "true" ? routeOf(conveyors, chosen) : conveyors, hazards, chosen);
-  renderBelt(conveyors, hazards);
-  renderTable(conveyors, hazards);
+  const threats = threatsOf(hazards);
+  route.show(byId("one-route").ariaPressed === "true" ? routeOf(conveyors, chosen) : conveyors, threats, chosen);
+  renderBelt(conveyors, threats);
+  renderTable(conveyors, threats);
   offerChanges(conveyors);
 }
 
@@ -70,7 +71,8 @@ const listed = (names) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` a
 function renderNotices(conveyors, hazards, current) {
   const notices = hazards.slice(0, MOST_NOTICES).map(({ severity, message, advice, conveyor }) => [severity, message, advice, conveyor]);
   if (hazards.length > MOST_NOTICES) {
-    notices.push(["warning", `Also at risk: ${listed(hazards.slice(MOST_NOTICES).map(({ subject }) => subject.replace(">", " → ")))}.`]);
+    const others = hazards.slice(MOST_NOTICES).map(({ details }) => arrowed(details.place));
+    notices.push(["warning", `Also at risk: ${listed(others)}.`]);
   }
   const missing = conveyors.flatMap((belt) => belt.missing.map((kind) => belt.sensors[kind] ?? `${belt.code} (it has no ${kind} sensor)`));
   if (missing.length) notices.push(["unknown", `No reading from ${listed(missing)}.`, "The flow there and downstream is unknown, so an overload may go unseen."]);
@@ -102,17 +104,15 @@ function renderTotals(conveyors, hazards) {
   const next = hazards.find(({ kind }) => kind === "overload");
   const blind = conveyors.some(({ peak_tph }) => peak_tph == null);
   setText(byId("next"), next ? (next.details.time_left_s ? span(next.details.time_left_s) : "Now") : blind ? "Unknown" : "None");
-  setText(byId("next-place"), next ? `at ${next.details.place.replace(">", " → ")}` : blind ? "" : "in 10 min");
+  setText(byId("next-place"), next ? `at ${arrowed(next.details.place)}` : blind ? "" : "in 10 min");
 }
 
-function renderBelt(conveyors, hazards) {
+function renderBelt(conveyors, threats) {
   const belt = conveyors.find(({ code }) => code === chosen);
   const select = byId("chosen");
-  if (select.dataset.labels !== (select.dataset.labels = conveyors.map(label).join())) {
-    select.replaceChildren(...conveyors.map((each) => el("option", { value: each.code }, label(each))));
-  }
+  offer(select, conveyors.map((each) => [each.code, label(each)]));
   if (select.value !== chosen) select.value = chosen;
-  const { state, words } = condition(belt, hazards);
+  const { state, words } = condition(belt, threats);
   setState(byId("belt-state"), state);
   setText(byId("belt-state"), words);
   byId("belt-facts").replaceChildren(...facts([
@@ -127,10 +127,10 @@ function renderBelt(conveyors, hazards) {
   ]));
 }
 
-function renderTable(conveyors, hazards) {
+function renderTable(conveyors, threats) {
   const body = byId("conveyors");
   const ordered = conveyors.toSorted((a, b) => (fullness(b) ?? 1) - (fullness(a) ?? 1)).map((belt) => {
-    const { state, words } = condition(belt, hazards);
+    const { state, words } = condition(belt, threats);
     if (!rows.has(belt.code)) rows.set(belt.code, el("tr", { class: "pick", onpointerdown: () => choose(belt.code) }));
     const row = rows.get(belt.code);
     row.ariaCurrent = belt.code === chosen;
@@ -193,7 +193,11 @@ byId("one-route").addEventListener("click", ({ target }) => {
 });
 for (const button of document.querySelectorAll("[data-end]")) button.addEventListener("click", () => chooseEnd(button.dataset.end));
 // A request that hangs must not leave old figures standing.
-setInterval(() => network?.current && !believed().current && (render(), renderFlows()), EVERY_MS);
+setInterval(() => {
+  if (!network?.current || believed().current) return;
+  render();
+  renderFlows();
+}, EVERY_MS);
 
 await keep(loadNetwork, EVERY_MS);
 keep(loadFlows, CHART_EVERY_MS);

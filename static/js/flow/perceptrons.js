@@ -2,7 +2,7 @@ import { api, onSubmit } from "../api.js";
 import { byId, el, setText } from "../dom.js";
 import { dateTime, epoch, number } from "../format.js";
 import { drawPrediction } from "./charts.js";
-import { cell, gauge } from "./words.js";
+import { cell, gauge, offer } from "./words.js";
 
 const ACTIVATIONS = { logistic: "Logistic", linear: "Clipped linear" };
 let trainings = [];
@@ -17,14 +17,15 @@ function describe({ created_at, options }) {
   return `${dateTime(epoch(created_at)).slice(0, 16)} · ${words.join(", ")}, seed ${options.seed}`;
 }
 
-async function load(wanted = byId("training").value) {
+/** `started` is the id of a new training, which is then the one shown. */
+async function load(started) {
   clearTimeout(timer);
   try {
     trainings = (await api("/api/v1/flow/trainings/")).results;
     const select = byId("training");
-    if (select.dataset.ids !== (select.dataset.ids = trainings.map(({ id }) => id).join())) {
-      select.replaceChildren(...trainings.map((each) => el("option", { value: each.id, selected: String(each.id) === String(wanted) }, describe(each))));
-    }
+    const wanted = String(started ?? select.value);
+    offer(select, trainings.map((each) => [each.id, describe(each)]));
+    if (select.value !== wanted && trainings.some(({ id }) => String(id) === wanted)) select.value = wanted;
     await render();
   } catch (fault) {
     setText(byId("job"), fault.message);
@@ -44,17 +45,26 @@ async function render() {
   setText(byId("job"), job && job.state !== "done" ? job.message || "Waiting for a worker" : "");
   const ranked = training.perceptrons.toSorted((a, b) => a.mse - b.mse);
   const shown = ranked.find(({ id }) => id === picked) ?? ranked[0];
-  byId("scores").replaceChildren(...ranked.map((each) =>
-    el("tr", { class: "pick", "aria-current": String(each === shown), onclick: () => ((picked = each.id), render()) },
-      el("td", {}, el("button", {}, each.structure)), el("td", { class: "nowrap" }, ACTIVATIONS[each.activation]),
-      cell(number(each.mse, 4)), cell(number(each.rmse_tph)), cell(number(each.peak_error_tph)), cell(number(each.training_s, 1)),
-      el("td", {}, each.mse < each.mean_mse ? gauge(1 - each.mse / each.mean_mse) : el("span", { class: "muted" }, "None: no better than the mean")))));
+  byId("scores").replaceChildren(...ranked.map((each) => scoreRow(each, each === shown)));
   byId("prediction").hidden = !shown;
   if (!shown || shown.id === prediction?.id) return;
   prediction = await api(`/api/v1/flow/perceptrons/${shown.id}/`);
   const outlet = byId("outlet").value;
   byId("outlet").replaceChildren(...prediction.outflows.map(({ code }) => el("option", { selected: code === outlet }, code)));
   renderPrediction();
+}
+
+function scoreRow({ id, structure, activation, mse, mean_mse, rmse_tph, peak_error_tph, training_s }, isShown) {
+  const onclick = () => {
+    picked = id;
+    render();
+  };
+  const gain = mse < mean_mse ? gauge(1 - mse / mean_mse) : el("span", { class: "muted" }, "None: no better than the mean");
+  return el("tr", { class: "pick", "aria-current": String(isShown), onclick },
+    el("td", {}, el("button", {}, structure)),
+    el("td", { class: "nowrap" }, ACTIVATIONS[activation]),
+    cell(number(mse, 4)), cell(number(rmse_tph)), cell(number(peak_error_tph)), cell(number(training_s, 1)),
+    el("td", {}, gain));
 }
 
 function renderPrediction() {

@@ -22,19 +22,19 @@ export class Route {
     this.choose = choose;
   }
 
-  show(conveyors, hazards, chosen) {
+  show(conveyors, threats, chosen) {
     const shape = conveyors.map(({ code, name, transfers, curves, length_m, is_feeder }) => [code, name, transfers, curves, length_m, is_feeder]);
     const key = JSON.stringify([this.box.offsetWidth, shape]);
     const rebuilt = key !== this.#key;
     if (rebuilt) this.#build(conveyors);
     this.#key = key;
     const byCode = new Map(conveyors.map((belt) => [belt.code, belt]));
-    for (const belt of conveyors) paint(this.#belts.get(belt.code), belt, condition(belt, hazards), belt.code === chosen);
+    for (const belt of conveyors) paint(this.#belts.get(belt.code), belt, condition(belt, threats), belt.code === chosen);
     const most = Math.max(...conveyors.map(({ rated_tph }) => rated_tph));
     for (const { path, from, to, share } of this.#chutes) {
       const flow = byCode.get(from).outflow_tph;
       path.setAttribute("stroke-width", (1.25 + this.size.flow * Math.min((flow * share) / most, 1.3)).toFixed(1));
-      setState(path, hazards.find(({ subject }) => subject === `${from}>${to}`)?.severity ?? (flow == null ? "unknown" : "normal"));
+      setState(path, threats.find(({ place }) => place === `${from}>${to}`)?.severity ?? (flow == null ? "unknown" : "normal"));
     }
     if (rebuilt) this.reveal(chosen);
   }

@@ -2,21 +2,25 @@ import { api, onSubmit } from "../api.js";
 import { byId, el, setText } from "../dom.js";
 import { clock, duration, epoch, number } from "../format.js";
 import { drawWhatIf } from "./charts.js";
-import { cell, when } from "./words.js";
+import { arrowed, cell, offer, when } from "./words.js";
 
 const form = byId("what-if");
-const UNITS = { feed: "t/h", speed: "m/s" };
+const KINDS = [
+  { kind: "feed", unit: "t/h", figure: "feed_tph" },
+  { kind: "speed", unit: "m/s", figure: "speed_mps" },
+];
 let changes = new Map();
 let inputs = new Map();
-let offered = "";
 
 /** Offers each feed and speed that has a sensor. */
 export function offerChanges(conveyors) {
-  inputs = new Map(Object.keys(UNITS).flatMap((kind) => conveyors.filter(({ sensors }) => sensors[kind]).map((belt) =>
-    [belt.sensors[kind], { words: `${belt.code} ${kind}`, unit: UNITS[kind], value: belt[kind === "feed" ? "feed_tph" : "speed_mps"] }])));
-  if (offered !== (offered = [...inputs.keys()].join())) {
-    form.elements.sensor.replaceChildren(...[...inputs].map(([value, { words }]) => el("option", { value }, words)));
+  inputs = new Map();
+  for (const { kind, unit, figure } of KINDS) {
+    for (const belt of conveyors.filter(({ sensors }) => sensors[kind])) {
+      inputs.set(belt.sensors[kind], { words: `${belt.code} ${kind}`, unit, value: belt[figure] });
+    }
   }
+  offer(form.elements.sensor, [...inputs].map(([sensor, { words }]) => [sensor, words]));
   describeInput();
 }
 
@@ -53,7 +57,7 @@ function show(outcome) {
     const [state, words] = verdict(row);
     const pick = kind === "conveyor" && { class: "pick", "aria-current": String(place === outcome.conveyor), onclick: () => recalculate(changes, place) };
     return el("tr", { ...pick },
-      el("td", { class: "nowrap" }, pick ? el("button", {}, place) : kind === "section" ? `Curve ${place}` : place.replace(">", " → ")),
+      el("td", { class: "nowrap" }, pick ? el("button", {}, place) : kind === "section" ? `Curve ${place}` : arrowed(place)),
       cell(number(before.peak_tph)), cell(moved(row) ? el("strong", {}, number(after.peak_tph)) : number(after.peak_tph)), cell(number(after.capacity_tph)),
       el("td", {}, el("span", { class: "badge", "data-state": state }, words)));
   }));

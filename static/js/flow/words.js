@@ -11,14 +11,34 @@ export const when = (seconds) => (seconds ? `in ${span(seconds)}` : "now");
 
 export const amount = (value, unit, digits = 0) => (value == null ? "Unknown" : `${number(value, digits)} ${unit}`);
 
+/** A transfer is named `A>B`. */
+export const arrowed = (place) => place.replace(">", " → ");
+
+/** Gives a select these values and labels. It is left alone if it has them, so that an open list stays open. */
+export function offer(select, choices) {
+  const offered = JSON.stringify(choices);
+  if (select.dataset.offered === offered) return;
+  select.dataset.offered = offered;
+  select.replaceChildren(...choices.map(([value, text]) => el("option", { value }, text)));
+}
+
 export const label = (belt) => (belt.name ? `${belt.code} · ${belt.name}` : belt.code);
 
-/** A conveyor's state and a few words for it. A hazard outranks ignorance, which outranks normal running. */
-export function condition(belt, hazards) {
-  const hazard = hazards.find(({ conveyor }) => conveyor === belt.code);
-  if (hazard) {
-    const overload = `${hazard.subject === belt.code ? "Overload" : "Transfer full"} ${when(hazard.details.time_left_s)}`;
-    return { state: hazard.severity, words: hazard.kind === "overload" ? overload : "Stopped, still fed" };
+/** Each place at risk, the soonest first. One surge is one hazard, and may overload several places. */
+export function threatsOf(hazards) {
+  const threats = hazards.flatMap(({ kind, conveyor, details }) =>
+    (kind === "overload" ? details.places : [{ kind: "stopped", place: conveyor, conveyor, time_left_s: details.time_left_s }]));
+  return threats
+    .map((threat) => ({ ...threat, severity: threat.time_left_s === 0 ? "critical" : "warning" }))
+    .sort((a, b) => (a.time_left_s ?? Number.MAX_VALUE) - (b.time_left_s ?? Number.MAX_VALUE));
+}
+
+/** A conveyor's state and a few words for it. A threat outranks ignorance, which outranks normal running. */
+export function condition(belt, threats) {
+  const threat = threats.find(({ conveyor }) => conveyor === belt.code);
+  if (threat) {
+    const overload = `${threat.kind === "transfer" ? "Transfer full" : "Overload"} ${when(threat.time_left_s)}`;
+    return { state: threat.severity, words: threat.kind === "stopped" ? "Stopped, still fed" : overload };
   }
   if (belt.missing.length) {
     const [kind] = belt.missing;

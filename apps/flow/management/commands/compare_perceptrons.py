@@ -5,7 +5,7 @@ from typing import Any
 from tqdm import tqdm
 
 from apps.common.commands import Command as BaseCommand
-from apps.flow.engine.study import Study
+from apps.flow.engine.perceptrons.plan import TrainingPlan
 from apps.flow.files import read_network, read_signals
 from apps.telemetry.engine.table import add_reader_options
 
@@ -29,11 +29,11 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         plant, network = read_network(options["plant"])
-        given = {name: options[name] for name in Study.model_fields if options[name] is not None}
-        study = Study.checked(given)
-        network = study.part_of(network)
+        given = {name: options[name] for name in TrainingPlan.model_fields if options[name] is not None}
+        plan = TrainingPlan.checked(given)
+        network = plan.part_of(network)
         signals = None
         if options["file"]:
             _, signals = read_signals(options["file"], plant, network, options, self.note)
-        trials = tqdm(study.trials(network, signals), total=study.count(network), unit="network", disable=None)
+        trials = tqdm(plan.trials(network, signals), total=plan.count(network), unit="network", disable=None)
         self.write_table(COLUMNS, [[trial.scores[name] for name in COLUMNS] for trial in trials])

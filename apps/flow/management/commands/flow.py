@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from apps.common.commands import Command as BaseCommand
-from apps.flow.engine import report, tables
+from apps.flow.engine import command_tables
+from apps.flow.engine.options import parse_changes, parse_initial_loads
 from apps.flow.engine.outlook import horizon_for
-from apps.flow.engine.peaks import peaks
-from apps.flow.engine.rows import Result, at_rows
+from apps.flow.engine.row_outflows import BeltAtRows, at_rows, outlooks_from_last_row
 from apps.flow.files import read_network, read_signals
 from apps.telemetry.engine.table import add_reader_options
 
@@ -47,20 +47,20 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         plant, network = read_network(options["plant"])
-        initial = tables.initial_loads(network, options["initial_load"])
-        change, horizon_s = tables.changes(plant, options["what_if"]), horizon_for(network, options["horizon"])
+        initial = parse_initial_loads(network, options["initial_load"])
+        change, horizon_s = parse_changes(plant, options["what_if"]), horizon_for(network, options["horizon"])
         table, signals = read_signals(options["file"], plant, network, options, self.note)
         results, show = self._noting_heaps(at_rows(network, signals, initial)), options["show"]
         if options["what_if"] or show == "ahead":
-            before, after = tables.outlooks(network, signals, results, horizon_s, change)
+            before, after = outlooks_from_last_row(network, signals, results, horizon_s, change)
             if show == "ahead":
-                self.write_table(tables.AHEAD, tables.ahead(after))
+                self.write_table(command_tables.AHEAD, command_tables.ahead(after))
             else:
-                self.write_table(tables.WHAT_IF, tables.what_if(report.what_if(peaks(before), peaks(after))))
+                self.write_table(command_tables.WHAT_IF, command_tables.what_if(before, after))
         elif show == "summary":
-            self.write_table(tables.SUMMARY, tables.summary(network, results))
+            self.write_table(command_tables.SUMMARY, command_tables.summary(network, results))
         elif show == "load":
-            self.write_table(tables.PROFILE, tables.profiles(results))
+            self.write_table(command_tables.PROFILE, command_tables.profiles(results))
         else:
             series = {r.belt.code: r.belt.delay_s[r.rows] if show == "delay" else r.outflow_tph for r in results}
             self.write_table([table.time_name, *plant.conveyor_by_code], [])
@@ -75,7 +75,7 @@ class Command(BaseCommand):
             block = pl.DataFrame([pl.Series("time", times[rows]), *values])
             self.stdout.write(block.write_csv(include_header=False, float_scientific=False), ending="")
 
-    def _noting_heaps(self, results: Iterable[Result]) -> Iterator[Result]:
+    def _noting_heaps(self, results: Iterable[BeltAtRows]) -> Iterator[BeltAtRows]:
         for result in results:
             if result.heaped_t >= 0.01:
                 self.note(f"{result.heaped_t:,.2f} t fell on {result.belt.code} while it stood, and travels as a heap")

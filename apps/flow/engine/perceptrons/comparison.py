@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from apps.common.engine.arrays import Floats
-from apps.flow.engine.examples import Examples
-from apps.flow.engine.fitting import fit
-from apps.flow.engine.perceptron import Activation, Perceptron
+from apps.flow.engine.perceptrons.examples import Examples
+from apps.flow.engine.perceptrons.fitting import fit
+from apps.flow.engine.perceptrons.model import Activation, Perceptron
 
 TRAINING_SHARE = 0.8
 PAPERS_UNIT_TPH = 1000

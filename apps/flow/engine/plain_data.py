@@ -24,7 +24,7 @@ def belts(outlook: Outlook, peaks: Sequence[Peak]) -> list[dict[str, Any]]:
         tonnes[row] = np.interp(marks, belt.load.mark_m[span], belt.load.tonnes[span])
         probes[row] = belt.load_of(marks, now)
     stretch_m = np.array([belt.length_m / STRETCHES for belt in outlook.belts.values()]).reshape(-1, 1)
-    kg_m = (tonnes[:, :-1] - tonnes[:, 1:]) * 1000 / stretch_m + 0 * (probes[:, :-1] + probes[:, 1:])
+    kg_m = as_far_as_known((tonnes[:, :-1] - tonnes[:, 1:]) * 1000 / stretch_m, probes[:, :-1] + probes[:, 1:])
     carried_t = (kg_m * stretch_m).sum(axis=1) / 1000
     rows = []
     for (code, belt), profile, carried in zip(outlook.belts.items(), numbers(kg_m), carried_t, strict=True):
@@ -67,8 +67,8 @@ def ahead(outlook: Outlook, code: str, every_s: int = 1) -> dict[str, Any]:
     belt, rows = outlook.belts[code], slice(outlook.now, None, every_s)
     series: dict[str, Any] = {"in_s": (outlook.signals.time_s[rows] - outlook.now_s).astype(int).tolist()}
     for name, position_m, exact in (("inflow", 0.0, belt.inflow_tph), ("outflow", belt.length_m, belt.outflow_tph)):
-        series[f"{name}_tph"] = numbers((mean_tph(belt.passed_t(position_m)) + 0 * exact)[rows])
-        series[f"certain_{name}_tph"] = numbers((outlook.certain_tph(code, position_m) + 0 * exact)[rows])
+        series[f"{name}_tph"] = numbers(as_far_as_known(mean_tph(belt.passed_t(position_m)), exact)[rows])
+        series[f"certain_{name}_tph"] = numbers(as_far_as_known(outlook.certain_tph(code, position_m), exact)[rows])
     return series
 
 
@@ -91,6 +91,11 @@ def against_scale(model_tph: Floats, scale_tph: Floats, step_s: float) -> dict[s
         "difference_percent": number(100 * (model_t / scale_t - 1)) if scale_t >= 1 else None,
         "rmse_tph": number(np.sqrt(np.square(model_tph - scale_tph)[both].mean())) if both.any() else None,
     }
+
+
+def as_far_as_known(from_tonnes: Floats, exact: Floats) -> Floats:
+    """Tonnes count only known material, so what is worked out from them is unknown wherever the exact series is."""
+    return np.where(np.isnan(exact), np.nan, from_tonnes)
 
 
 def number(value: float, digits: int = 1) -> float | None:

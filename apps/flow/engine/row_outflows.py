@@ -1,12 +1,14 @@
 """The exact model at the rows of a file, however far apart they are."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Ints
 from apps.flow.engine.network import Network
+from apps.flow.engine.network_state import NetworkState
+from apps.flow.engine.outlook import Changes, Outlook, look_ahead
 from apps.flow.engine.transport import STANDING_MPS, Belt, Load, Signals, run, transition_s
 
 STEPS_PER_TRANSIT = 4000  # of the quickest belt
@@ -15,7 +17,7 @@ MAX_ADDED_CONVEYOR_STEPS = 30_000_000
 
 
 @dataclass(frozen=True)
-class Result:
+class BeltAtRows:
     belt: Belt  # at finer steps than the rows
     rows: Ints  # each row's step
     outflow_tph: Floats
@@ -23,7 +25,7 @@ class Result:
     transition_s: float  # from the first row; infinite if it outlasts the file
 
 
-def at_rows(network: Network, signals: Signals, initial: Mapping[str, Load]) -> Iterator[Result]:
+def at_rows(network: Network, signals: Signals, initial: Mapping[str, Load]) -> Iterator[BeltAtRows]:
     """Outflows are those of the instant, but for a heap, which leaves in no time and so goes into its row's mean."""
     time_s = signals.time_s - signals.time_s[0]
     row_of_step, rows = _steps(network, time_s)
@@ -42,18 +44,19 @@ def at_rows(network: Network, signals: Signals, initial: Mapping[str, Load]) -> 
             heap, total = (np.diff(np.interp(bounds_s, fine_s, t)) for t in (leaving_t, belt.delivered_t))
             with_heap = (heap > 1e-9) & np.isfinite(outflow_tph)
             outflow_tph[with_heap] = 3600 * total[with_heap] / np.diff(bounds_s)[with_heap]
-        yield Result(belt, rows, outflow_tph, float(own_t[-1]), settled[belt.code])
+        yield BeltAtRows(belt, rows, outflow_tph, float(own_t[-1]), settled[belt.code])
 
 
-def bridged(time_s: Floats, values: Floats, longest_s: float) -> Floats:
-    """Fills blanks that lie between readings at most `longest_s` apart, or that near to the first or last one."""
-    blank = np.isnan(values)
-    if not blank.any() or blank.all():
-        return values
-    known_s = time_s[~blank]
-    bounds_s = np.concatenate((time_s[:1], known_s, time_s[-1:]))
-    gap_s = np.diff(bounds_s)[(~blank).cumsum()]
-    return np.where(blank & (gap_s <= longest_s), np.interp(time_s, known_s, values[~blank]), values)
+def outlooks_from_last_row(
+    network: Network, signals: Signals, results: Iterable[BeltAtRows], horizon_s: int, changes: Changes
+) -> tuple[Outlook, Outlook]:
+    """The look-ahead as it is, and with the changes."""
+    changes.check(network)
+    state = NetworkState.of(0, {result.belt.code: result.belt.load_then(-1) for result in results})
+    speeds = {code: series[-1:] for code, series in signals.speed_mps.items()}
+    feeds = {code: series[-1:] for code, series in signals.feed_tph.items()}
+    seen = Signals(np.zeros(1), speeds, feeds)
+    return look_ahead(network, state, seen, horizon_s), look_ahead(network, state, seen, horizon_s, changes)
 
 
 def _steps(network: Network, time_s: Floats) -> tuple[Floats | None, Ints]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from apps.common.engine.arrays import Floats
-from apps.flow.engine.perceptron import CLIP, Activation, Perceptron
+from apps.flow.engine.perceptrons.model import CLIP, Activation, Perceptron
 
 STARTS = 8  # narrow layers often stall in a poor minimum
 BATCH_ROWS = 256

@@ -8,19 +8,25 @@ from pydantic import Field, TypeAdapter
 
 from apps.common.engine.documents import Document, parse_document
 from apps.common.engine.errors import InputError
-from apps.flow.engine import examples
 from apps.flow.engine.network import Network
-from apps.flow.engine.perceptron import ACTIVATIONS, ONE_CONVEYOR_HIDDEN, PAPERS_HIDDEN, Activation, hidden_layers
+from apps.flow.engine.perceptrons import examples
+from apps.flow.engine.perceptrons.model import (
+    ACTIVATIONS,
+    ONE_CONVEYOR_HIDDEN,
+    PAPERS_HIDDEN,
+    Activation,
+    hidden_layers,
+)
 from apps.flow.engine.transport import Signals
 
 if TYPE_CHECKING:
-    from apps.flow.engine.comparison import Trial
+    from apps.flow.engine.perceptrons.comparison import Trial
 
 MAX_CONVEYORS = 200
 MAX_STRUCTURES = 8
 
 
-class Study(Document):
+class TrainingPlan(Document):
     conveyor: Annotated[str, Field(max_length=64)] = ""
     structures: Annotated[tuple[str, ...], Field(max_length=MAX_STRUCTURES)] = ()
     activations: Annotated[tuple[Activation, ...], Field(min_length=1, max_length=2)] = ACTIVATIONS
@@ -30,11 +36,11 @@ class Study(Document):
     effort: Annotated[float, Field(ge=0.01, le=10)] = 1
 
     @classmethod
-    def checked(cls, options: Mapping[str, Any]) -> "Study":
+    def checked(cls, options: Mapping[str, Any]) -> "TrainingPlan":
         return parse_document(json.dumps(options).encode(), TypeAdapter(cls), "")
 
     def part_of(self, network: Network) -> Network:
-        """The conveyors that the perceptrons stand in for. Refuses a study that cannot be made of them."""
+        """The conveyors that the perceptrons stand in for. Refuses a plan that cannot be made of them."""
         if self.conveyor and self.conveyor not in network.conveyors:
             raise InputError(f"there is no conveyor {self.conveyor!r}")
         part = network.upstream([self.conveyor]) if self.conveyor else network
@@ -49,7 +55,7 @@ class Study(Document):
         return len(self._hidden(part)) * len(self.activations)
 
     def trials(self, part: Network, signals: Signals | None = None) -> Iterator["Trial"]:
-        from apps.flow.engine.comparison import compare  # loads torch
+        from apps.flow.engine.perceptrons.comparison import compare  # loads torch
 
         signals = signals or examples.generate(part, seed=self.seed, repeating=self.repeating)
         rows = examples.examples(part, signals, lagged=self.lagged)

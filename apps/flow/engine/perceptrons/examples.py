@@ -7,7 +7,7 @@ import numpy as np
 from apps.common.engine.arrays import Floats
 from apps.common.engine.errors import InputError
 from apps.flow.engine.network import Network
-from apps.flow.engine.rows import at_rows
+from apps.flow.engine.row_outflows import at_rows
 from apps.flow.engine.transport import Signals
 
 ROWS = 10_000

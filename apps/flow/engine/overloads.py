@@ -1,0 +1,195 @@
+"""Overloads, with one finding for each cause however many places it overfills.
+
+A surge's alarm takes its subject from the first place that it overfills, and keeps it until it has passed the last.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from apps.common.engine.findings import Finding
+from apps.flow.engine.network import Network
+from apps.flow.engine.outlook import Outlook
+from apps.flow.engine.peaks import Peak, subject_type
+from apps.flow.engine.wording import place_name, when
+
+KIND = "overload"
+MAIN_BLAME = 0.08  # a third of a steady flow, or a surge of a twelfth of it
+ON_DELAY_S = 3
+OFF_DELAY_S = 30
+MOST_NAMED = 3  # of the further places, in a message
+
+
+class Episode(NamedTuple):
+    """The subjects that one cause overfilled when it was last seen."""
+
+    subjects: list[str]
+    seen_s: float
+
+
+@dataclass(frozen=True)
+class _Overload:
+    peak: Peak
+    left_s: int
+    feeder: str | None
+    blame: float
+
+    @property
+    def is_from_slowness(self) -> bool:
+        """At its rated speed the belt would take this flow."""
+        return self.peak.peak_tph <= self.peak.place.capacity_tph
+
+
+def judge(
+    outlook: Outlook, peaks: Sequence[Peak], earlier: Mapping[str, Episode]
+) -> tuple[list[Finding], list[str], dict[str, Episode]]:
+    """The findings, the subjects of which it cannot be told, and the episodes to give to the next call."""
+    overloads = [
+        _Overload(peak, peak.overload_in_s, *_blamed(outlook, peak)) for peak in peaks if peak.overload_in_s is not None
+    ]
+    causes = _named(_by_cause(outlook.network, overloads), earlier)
+    episodes = {subject: Episode(_subjects(cause), outlook.now_s) for subject, cause in causes.items()}
+    blind = {peak.place.subject for peak in peaks if not peak.known} - set(_subjects(overloads))
+    for subject, episode in earlier.items():
+        if subject in causes:
+            continue
+        if not blind.isdisjoint(episode.subjects):
+            blind.add(subject)
+            episodes[subject] = episode._replace(seen_s=outlook.now_s)
+        elif abs(outlook.now_s - episode.seen_s) <= OFF_DELAY_S:
+            episodes[subject] = episode
+    found = [_finding(outlook, subject, cause) for subject, cause in causes.items()]
+    return found, sorted(blind - causes.keys()), episodes
+
+
+def _blamed(outlook: Outlook, peak: Peak) -> tuple[str | None, float]:
+    return outlook.feeder(peak.place.conveyor, peak.place.position_m, outlook.now + peak.peak_in_s)
+
+
+def _subjects(overloads: Sequence[_Overload]) -> list[str]:
+    return list(dict.fromkeys(overload.peak.place.subject for overload in overloads))
+
+
+def _by_cause(network: Network, overloads: Sequence[_Overload]) -> list[list[_Overload]]:
+    """`overloads` come in the order that material passes them."""
+    causes: list[list[_Overload]] = []
+    by_subject: dict[str, list[_Overload]] = {}
+    for overload in overloads:
+        subject = overload.peak.place.subject
+        shared = (cause for cause in causes if _follows_from(network, cause[0], overload))
+        cause = by_subject.get(subject) or next(shared, None)
+        if cause is None:
+            causes.append(cause := [])
+        cause.append(overload)
+        by_subject[subject] = cause
+    return causes
+
+
+def _follows_from(network: Network, first: _Overload, later: _Overload) -> bool:
+    """Whether the same feeder is to blame, or the material to blame has come by way of the first place."""
+    if first.is_from_slowness or later.is_from_slowness:
+        return False
+    if later.feeder and later.feeder == first.feeder:
+        return True
+    # Among feeders that are much alike the blame wavers, so it is not asked to be the same.
+    conveyor = first.peak.place.conveyor
+    is_downstream = conveyor in network.fed_by[later.peak.place.conveyor]
+    return is_downstream and (later.feeder is None or later.feeder in network.fed_by[conveyor])
+
+
+def _named(causes: list[list[_Overload]], earlier: Mapping[str, Episode]) -> dict[str, list[_Overload]]:
+    """A cause goes on under an earlier subject if it has a place in common with it, and no other has more right."""
+    taken = {subject for cause in causes for subject in _subjects(cause)}
+    latest_first = sorted(earlier.items(), key=lambda item: -item[1].seen_s)
+    named = {}
+    for cause in causes:
+        own = _subjects(cause)
+        continued = (
+            subject
+            for subject, episode in latest_first
+            if subject in own or (subject not in taken and not set(own).isdisjoint(episode.subjects))
+        )
+        subject = next(continued, own[0])
+        taken.add(subject)
+        named[subject] = cause
+    return named
+
+
+def _finding(outlook: Outlook, subject: str, cause: list[_Overload]) -> Finding:
+    """It speaks of the place that is overfilled soonest."""
+    cause = sorted(cause, key=lambda overload: overload.left_s)
+    soonest, peak, place = cause[0], cause[0].peak, cause[0].peak.place
+    certain_tph = float(outlook.certain_tph(place.conveyor, place.position_m)[outlook.now :].max()) * place.share
+    certain = not soonest.left_s or certain_tph > peak.capacity_tph
+    return Finding(
+        KIND,
+        subject_type(subject),
+        subject,
+        "warning" if soonest.left_s else "critical",
+        _message(soonest, cause[1:], certain),
+        _advice(outlook, soonest, certain),
+        conveyor=place.conveyor,
+        details={
+            "place": place.name,
+            "time_left_s": soonest.left_s,
+            "peak_tph": round(peak.peak_tph),
+            "capacity_tph": round(peak.capacity_tph),
+            "feeder": soonest.feeder,
+            "certain": certain,
+            "places": [_place_details(overload) for overload in cause],
+        },
+        on_delay_s=ON_DELAY_S,
+        off_delay_s=OFF_DELAY_S,
+    )
+
+
+def _place_details(overload: _Overload) -> dict[str, Any]:
+    place = overload.peak.place
+    return {"place": place.name, "kind": place.kind, "conveyor": place.conveyor, "time_left_s": overload.left_s}
+
+
+def _message(soonest: _Overload, further: list[_Overload], certain: bool) -> str:
+    peak = soonest.peak
+    flow = f"{'' if peak.known else 'at least '}{peak.peak_tph:,.0f} t/h"
+    capacity = f"{peak.capacity_tph:,.0f} t/h"
+    if peak.capacity_tph < peak.place.capacity_tph:
+        capacity += " at its present speed"
+    source = ""
+    if soonest.feeder:
+        lead = "mainly from feeder" if soonest.blame >= MAIN_BLAME else "from many feeders, and most from"
+        source = f", {lead} {soonest.feeder}"
+    sentences = [
+        f"Overload at {_where_and_when(soonest)}: {flow} against a capacity of {capacity}{source}.",
+        "The material is on the belts already." if certain else "This assumes that the feeds stay as they are.",
+    ]
+    if further:
+        places = [_where_and_when(overload) for overload in further[:MOST_NAMED]]
+        more = f", and {len(further) - MOST_NAMED} more" if len(further) > MOST_NAMED else ""
+        sentences.append(f"It also overloads {', '.join(places)}{more}.")
+    return " ".join(sentences)
+
+
+def _where_and_when(overload: _Overload) -> str:
+    return f"{place_name(overload.peak.place)} {when(overload.left_s)}"
+
+
+def _advice(outlook: Outlook, overload: _Overload, certain: bool) -> str:
+    place, feeder = overload.peak.place, overload.feeder
+    feed = f"the feed at {feeder}" if feeder else "the feed"
+    if place.kind == "section":
+        return f"Watch curve {place.name} for spillage and drift, and cut {feed} if it is still high."
+    if overload.is_from_slowness:
+        return f"Bring {place.conveyor} back to its rated speed, or cut {feed}."
+    if certain and (feeder != place.conveyor or place.kind == "transfer"):
+        return f"Slow {_bringing(outlook, overload)} while the surge passes, and cut {feed} if it is still high."
+    return f"Cut {feed}."
+
+
+def _bringing(outlook: Outlook, overload: _Overload) -> str:
+    """The belts that deliver the material to blame."""
+    place, index = overload.peak.place, outlook.now + overload.peak.peak_in_s
+    if place.kind == "transfer":
+        return place.conveyor
+    sources = [outlook.belts[link.source] for link in outlook.network.into[place.conveyor]]
+    codes = [belt.code for belt in sources if outlook.feeder(belt.code, belt.length_m, index)[0] == overload.feeder]
+    return " and ".join(codes) or "the belts before it"

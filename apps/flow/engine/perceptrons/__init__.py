@@ -1,0 +1,1 @@
+"""The flow papers' perceptrons. Nothing else in Beltsite depends on them."""

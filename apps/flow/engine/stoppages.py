@@ -1,0 +1,61 @@
+"""A conveyor that stands while something that delivers to it runs."""
+
+import numpy as np
+
+from apps.common.engine.findings import Finding
+from apps.flow.engine.outlook import Outlook, mean_tph
+from apps.flow.engine.wording import when
+from apps.plant.engine.description import STOPPED_SHARE
+
+KIND = "stopped_under_running"
+ON_DELAY_S = 3  # belts that stop together do not all report it in the same second
+
+
+def judge(outlook: Outlook) -> tuple[list[Finding], list[str]]:
+    """The findings, and the conveyors of which it cannot be told."""
+    found, unknown = [], []
+    for code, belt in outlook.belts.items():
+        if (speed_mps := belt.speed_mps[outlook.now]) > 0:
+            continue
+        sources = _sources(outlook, code)
+        running = [name for name, rate in sources.items() if rate > 0]
+        if running and speed_mps == 0:
+            found.append(_finding(outlook, code, running))
+        elif any(rate != 0 for rate in sources.values()):
+            unknown.append(code)
+    return found, unknown
+
+
+def _sources(outlook: Outlook, code: str) -> dict[str, float]:
+    """By name, a figure that is above zero while the source runs, and NaN if that is unknown."""
+    network, now = outlook.network, outlook.now
+    sources = {link.source: outlook.belts[link.source].speed_mps[now] for link in network.into[code]}
+    if code in network.feeders:
+        sources["its feeder"] = np.maximum(outlook.signals.feed_tph[code][now] - _idle_tph(outlook, code), 0)
+    return sources
+
+
+def _idle_tph(outlook: Outlook, code: str) -> float:
+    return STOPPED_SHARE * outlook.network.conveyors[code].capacity_tph
+
+
+def _finding(outlook: Outlook, code: str, running: list[str]) -> Finding:
+    flow_tph = mean_tph(outlook.belts[code].loaded_t)[outlook.now :]
+    falling = flow_tph > _idle_tph(outlook, code)
+    left_s = int(falling.argmax()) if falling.any() else None
+    if left_s is None:
+        effect = "No material is known to be on its way."
+    else:
+        effect = f"Material piles up on it {when(left_s)}, at up to {flow_tph.max():,.0f} t/h."
+    names = " and ".join(running)
+    return Finding(
+        KIND,
+        "conveyor",
+        code,
+        "critical" if left_s == 0 else "warning",
+        f"{code} is stopped while {names} {'are' if len(running) > 1 else 'is'} running. {effect}",
+        f"Stop {names}, or restart {code}.",
+        conveyor=code,
+        details={"place": code, "time_left_s": left_s, "running": running},
+        on_delay_s=ON_DELAY_S,
+    )

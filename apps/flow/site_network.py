@@ -1,0 +1,44 @@
+"""The part of the stored plant that the live model covers."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+from apps.flow.engine.network import Network
+from apps.flow.stored_signals import by_stale_age
+from apps.plant.current import StoredPlant
+
+TRAIL_S = 10  # the least by which the recent checkpoint trails the present
+MAX_LEAD_IN_S = 3 * 3600
+
+
+@dataclass(frozen=True)
+class SiteNetwork:
+    network: Network  # without the conveyors that have neither a sensor for it nor a transfer
+    fingerprint: str  # of all that a stored state depends on
+    sensor_ids: tuple[int, ...]
+    slow: dict[float, list[int]]  # sensors whose readings may be live and yet behind the checkpoint, by stale age
+
+
+@lru_cache(maxsize=1)
+def site_network(stored: StoredPlant) -> SiteNetwork:
+    whole = Network.of(stored.plant)
+    ids = {code: [stored.sensor_id(kind, code) for kind in ("speed", "feed")] for code in whole.into}
+    network = whole.upstream(code for code in whole.outlets if whole.into[code] or any(ids[code]))
+    shape = [
+        (code, conveyor.length_m, ids[code], [(link.source, link.share) for link in network.into[code]])
+        for code, conveyor in network.conveyors.items()
+    ]
+    sensor_ids = tuple(pk for code in network.conveyors for pk in ids[code] if pk)
+    slow: dict[float, list[int]] = defaultdict(list)
+    for kind in ("speed", "feed"):
+        for stale_s, owners in by_stale_age(stored, kind, network.conveyors).items():
+            if stale_s > TRAIL_S:
+                slow[stale_s] += owners
+    return SiteNetwork(network, hashlib.sha256(repr((shape, network.feeders)).encode()).hexdigest(), sensor_ids, slow)
+
+
+def lead_in_s(network: Network) -> int:
+    """How much history fills every belt, with room for slow running and short stops."""
+    return int(min(2 * max(network.transit_s.values(), default=0) + 60, MAX_LEAD_IN_S))
