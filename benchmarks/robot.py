@@ -16,7 +16,8 @@ from apps.vision.engine.robot.camera import RobotCamera
 from apps.vision.engine.robot.drawing.pictures import drive
 from apps.vision.engine.robot.drawing.sites import random_site
 from apps.vision.engine.robot.learning.labels import find_labelled, score
-from apps.vision.engine.robot.reader import PaperReader, RobotReader
+from apps.vision.engine.robot.paper_reader import PaperReader
+from apps.vision.engine.robot.reader import RobotReader
 from apps.vision.engine.robot.weights import shipped
 from apps.vision.engine.sources import decode_picture, read_picture
 from benchmarks import DATA

@@ -6,15 +6,18 @@ from collections.abc import Collection
 from apps.common.engine.findings import Finding
 from apps.vision.models.inspections import Stretch
 
-KINDS = ("inspection",)
+KIND = "inspection"
+KINDS = (KIND,)
 
 
 def findings(active: Collection[tuple[str, str]], now_s: float) -> list[Finding]:
     standing = Stretch.objects.filter(standing=True).select_related("inspection__conveyor", "picture")
     by_subject: dict[str, list[Stretch]] = defaultdict(list)
     for stretch in standing.order_by("-inspection__started_at", "-inspection", "start_m"):
-        by_subject[stretch.subject].append(stretch)
-    return [_finding([s for s in same if s.inspection_id == same[0].inspection_id]) for same in by_subject.values()]
+        pieces = by_subject[stretch.subject]
+        if not pieces or pieces[0].inspection_id == stretch.inspection_id:  # the latest run speaks for all
+            pieces.append(stretch)
+    return [_finding(pieces) for pieces in by_subject.values()]
 
 
 def _finding(pieces: list[Stretch]) -> Finding:
@@ -23,7 +26,7 @@ def _finding(pieces: list[Stretch]) -> Finding:
     run, start, end = first.inspection, f"{first.start_m:,.0f}", f"{last.end_m:,.0f}"
     place = f"at {start} m" if start == end else f"from {start} to {end} m"
     return Finding(
-        kind=KINDS[0],
+        kind=KIND,
         subject_type="conveyor",
         subject=first.subject,
         # A robot sees each place for a moment, so this is work for maintenance and no proof of a lasting breach.

@@ -47,7 +47,9 @@ function keyOf(sent, fields) {
   return `upload-${hash.toString(16)}`;
 }
 
+/** Gives a line for each picture that was refused. */
 async function sendPictures(run, pictures, positions) {
+  const skipped = [];
   for (let first = run.next_number; first < pictures.length; first += BATCH) {
     byId("sent").value = first / pictures.length;
     const body = new FormData();
@@ -62,9 +64,15 @@ async function sendPictures(run, pictures, positions) {
     for (const { name, reason } of refused) skipped.push(`${name}: ${reason}`);
   }
   await api(`/api/v1/inspections/${run.id}/finish/`, { body: {} });
+  return skipped;
 }
 
-const skipped = [];
+async function sendRecording(run, file, from_m, to_m) {
+  const body = new FormData();
+  for (const [name, value] of Object.entries({ file, from_m, to_m })) body.append(name, value);
+  await api(`/api/v1/inspections/${run.id}/recording/`, { body });
+}
+
 onSubmit(form, async (fields) => {
   const { pictures, positions, recording } = chosen();
   if (!pictures.length && !recording) throw new Error("Choose a folder of pictures, or one video or zip.");
@@ -72,17 +80,12 @@ onSubmit(form, async (fields) => {
   const started_at = fields.started_at ? instant(fields.started_at) : undefined;
   const key = keyOf(recording ? [recording] : pictures, [from, to, started_at]);
   const run = await api("/api/v1/inspections/", { body: { robot: fields.robot, key, started_at } });
-  skipped.length = 0;
+  const spaced = pictures.map((_, index) => from + ((to - from) * index) / Math.max(pictures.length - 1, 1));
+  let skipped = [];
   byId("sent").hidden = false;
   try {
-    if (recording) {
-      const body = new FormData();
-      for (const [name, value] of Object.entries({ file: recording, from_m: from, to_m: to })) body.append(name, value);
-      await api(`/api/v1/inspections/${run.id}/recording/`, { body });
-    } else {
-      const spaced = pictures.map((_, index) => from + ((to - from) * index) / Math.max(pictures.length - 1, 1));
-      await sendPictures(run, pictures, positions ?? spaced);
-    }
+    if (recording) await sendRecording(run, recording, from, to);
+    else skipped = await sendPictures(run, pictures, positions ?? spaced);
   } finally {
     byId("sent").hidden = true;
   }

@@ -13,17 +13,23 @@ const chart = byId("profile");
 let selected = 0;
 
 const sided = (mm) => `${number(Math.abs(mm), 1)} mm ${mm < 0 ? "left" : "right"}`;
+const isRead = (r) => r.deviation_mm !== null;
 const isBeyond = (r) => r.deviation_mm > r.limit_right_mm || -r.deviation_mm > r.limit_left_mm;
 
-/** Position, deviation and index of each reading, with a break in the line wherever nothing was seen. */
+/** A trace through points of `{ position_m, deviation_mm, index }`, with a break wherever nothing was seen. */
 function line(points, blind) {
-  const breaks = blind.map(([start, end]) => [(start + end) / 2, null]);
-  const all = [...points.filter((point) => point[1] !== null), ...breaks].sort((a, b) => a[0] - b[0]);
-  return { x: all.map((p) => p[0]), y: all.map((p) => p[1]), customdata: all.map((p) => p[2]), text: all.map((p) => sided(p[1])) };
+  const breaks = blind.map(([start, end]) => ({ position_m: (start + end) / 2, deviation_mm: null }));
+  const all = [...points.filter(isRead), ...breaks].sort((a, b) => a.position_m - b.position_m);
+  return {
+    x: all.map((point) => point.position_m),
+    y: all.map((point) => point.deviation_mm),
+    customdata: all.map((point) => point.index),
+    text: all.map((point) => sided(point.deviation_mm)),
+  };
 }
 
 function drawProfile() {
-  const points = readings.map((r, index) => [r.position_m, r.deviation_mm, index]);
+  const points = readings.map((r, index) => ({ ...r, index }));
   const x = readings.map((r) => r.position_m);
   const hovertemplate = "%{x:,.1f} m: %{text}<extra></extra>";
   const limit = (y, showlegend) => ({
@@ -32,11 +38,11 @@ function drawProfile() {
   const band = (x0, x1, token, opacity) => ({
     type: "rect", yref: "paper", x0, x1, y0: 0, y1: 1, layer: "below", opacity, fillcolor: colour(token), line: { width: 0 },
   });
-  const unread = points.filter((point) => point[1] === null);
+  const unread = points.filter((point) => !isRead(point));
   const traces = [
     run.previous && {
-      ...line(run.previous, run.previous_blind), name: "Previous run", mode: "lines", hoverinfo: "skip",
-      line: { color: colour("faint"), width: 1.5, dash: "dot" },
+      ...line(run.previous.map(([position_m, deviation_mm]) => ({ position_m, deviation_mm })), run.previous_blind),
+      name: "Previous run", mode: "lines", hoverinfo: "skip", line: { color: colour("faint"), width: 1.5, dash: "dot" },
     },
     limit(readings.map((r) => r.limit_right_mm), true),
     limit(readings.map((r) => -r.limit_left_mm), false),
@@ -45,12 +51,12 @@ function drawProfile() {
       mode: readings.length > MAX_MARKERS ? "lines" : "lines+markers", line: { color: colour("ink"), width: 1.5 },
     },
     {
-      ...line(points.filter((point) => isBeyond(readings[point[2]])), []), name: "Beyond", mode: "markers", hovertemplate,
+      ...line(points.filter(isBeyond), []), name: "Beyond", mode: "markers", hovertemplate,
       marker: { color: colour("critical"), size: 7, symbol: "square" },
     },
     {
-      x: unread.map((p) => p[0]), y: unread.map(() => 0.02), customdata: unread.map((p) => p[2]), yaxis: "y2", hovertemplate,
-      text: unread.map((p) => readings[p[2]].explanation), name: "No reading", mode: "markers",
+      x: unread.map((r) => r.position_m), y: unread.map(() => 0.02), customdata: unread.map((r) => r.index), yaxis: "y2", hovertemplate,
+      text: unread.map((r) => r.explanation), name: "No reading", mode: "markers",
       marker: { color: colour("unknown"), symbol: "x-thin-open", size: 7 },
     },
   ];
@@ -74,7 +80,7 @@ function drawProfile() {
 function select(index, reveal = false) {
   selected = Math.min(Math.max(index, 0), readings.length - 1);
   const r = readings[selected];
-  const read = r.deviation_mm !== null;
+  const read = isRead(r);
   const result = read ? `${sided(r.deviation_mm)} (${number(Math.abs(r.deviation_percent), 1)}% of belt width)` : "no reading";
   const alone = read && (r.near_exposed_mm === null || r.far_exposed_mm === null) && "Measured from one idler.";
   const gone = !r.picture && r.status !== "unreadable" && "Its picture is no longer kept.";
@@ -108,7 +114,10 @@ async function catchUp() {
   if (!now) return;
   const finished = now.state !== run.state && ["finished", "stopped"].includes(now.state);
   if (finished || now.measured !== run.measured) reload();
-  else if (byId("progress") && now.job && now.job !== followed) followJob((followed = now.job), byId("progress"));
+  else if (byId("progress") && now.job && now.job !== followed) {
+    followed = now.job;
+    followJob(followed, byId("progress"));
+  }
 }
 if (["measuring", "receiving"].includes(run.state)) {
   catchUp();
@@ -122,6 +131,10 @@ if (readings.length) {
   const linked = numbered(location.hash.slice(1));
   select(linked >= 0 ? linked : readings.reduce((worst, _, index) => (size(index) > size(worst) ? index : worst), 0));
   chart.on("plotly_click", ({ points }) => select(points[0].customdata, true));
-  for (const button of document.querySelectorAll("[data-step]")) button.addEventListener("click", () => select(selected + Number(button.dataset.step)));
-  for (const button of document.querySelectorAll("[data-number]")) button.addEventListener("click", () => select(numbered(button.dataset.number), true));
+  for (const button of document.querySelectorAll("[data-step]")) {
+    button.addEventListener("click", () => select(selected + Number(button.dataset.step)));
+  }
+  for (const button of document.querySelectorAll("[data-number]")) {
+    button.addEventListener("click", () => select(numbered(button.dataset.number), true));
+  }
 }

@@ -70,7 +70,8 @@ class InspectionViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet[
         """Add pictures. Good ones are stored even beside bad ones: the answer is then 207, and names each bad one."""
         run, body = self.get_object(), parsed_body(serializers.RunPicturesSerializer, request)
         posted, reasons = {}, {}
-        for index, (file, number, position_m) in enumerate(zip(*body.values(), strict=True)):
+        sent = zip(body["picture"], body["number"], body["position_m"], strict=True)
+        for index, (file, number, position_m) in enumerate(sent):
             place = serializers.PlaceSerializer(data={"number": number, "position_m": position_m})
             if place.is_valid():
                 posted[index] = intake.Posted(file=file, **place.validated_data)

@@ -1,6 +1,7 @@
 """The job that measures a run. It holds one picture at a time, and after a crash goes on from the last one stored."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -11,7 +12,7 @@ from django.core.files.storage import default_storage
 
 from apps.common.engine.errors import InputError
 from apps.jobs.running import Progress
-from apps.vision.engine.robot.annotation import annotate
+from apps.vision.engine.robot.annotation import annotated_jpeg
 from apps.vision.engine.robot.camera import parse_camera
 from apps.vision.engine.robot.geometry import Side
 from apps.vision.engine.robot.reader import RobotReader
@@ -24,7 +25,6 @@ from apps.vision.models.inspections import Inspection, InspectionPicture
 
 BATCH = 50
 MIN_STEP_M = 0.05  # frames of a video that are closer than this show the same thing
-ANNOTATED_WIDTH_PX = 1280
 
 # A picture's row, its pixels, and the share of the work that is done.
 Waiting = Iterator[tuple[InspectionPicture, Frame | Unreadable, float]]
@@ -87,7 +87,7 @@ def _from_recording(run: Inspection) -> Waiting:
     from_m, to_m = run.recording_from_m or 0, run.recording_to_m or 0
     with run.recording.open("rb") as file, open_file(file, run.recording_name) as source:
         count, is_video = source.count or sum(1 for _ in source), source.rate_hz is not None
-    every = max(1, int(count * MIN_STEP_M / abs(to_m - from_m)), -(-count // MAX_PICTURES)) if is_video else 1
+    every = _frames_a_picture(count, abs(to_m - from_m)) if is_video else 1
     if count > MAX_PICTURES * every:
         raise InputError(f"{run.recording_name}: holds more than {MAX_PICTURES:,} pictures")
     stored = run.pictures.exclude(status="").count()
@@ -99,6 +99,10 @@ def _from_recording(run: Inspection) -> Waiting:
             yield row, frame, share
 
 
+def _frames_a_picture(frames: int, length_m: float) -> int:
+    return max(1, int(frames * MIN_STEP_M / length_m), math.ceil(frames / MAX_PICTURES))
+
+
 def _measure(reader: RobotReader, run: Inspection, row: InspectionPicture, frame: Frame | Unreadable) -> None:
     if isinstance(frame, Unreadable):
         row.status = Status.UNREADABLE
@@ -108,15 +112,10 @@ def _measure(reader: RobotReader, run: Inspection, row: InspectionPicture, frame
     row.status = reading.status
     lengths_mm = reading.deviation_mm, reading.exposed_mm(Side.NEAR), reading.exposed_mm(Side.FAR)
     row.deviation_mm, row.near_exposed_mm, row.far_exposed_mm = (mm and round(mm, 1) for mm in lengths_mm)
-    drawn, zoom = annotate(picture, reading), ANNOTATED_WIDTH_PX / picture.shape[1]
-    if zoom < 1:
-        size = (ANNOTATED_WIDTH_PX, max(1, round(zoom * picture.shape[0])))
-        drawn = cv2.resize(drawn, size, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
     name = f"{run.folder}/{row.number}.jpg"
     with contextlib.suppress(OSError, cv2.error):  # on a full disk the reading matters more than its picture
         default_storage.delete(name)
-        jpeg = cv2.imencode(".jpg", drawn, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
-        row.annotated = default_storage.save(name, ContentFile(jpeg.tobytes()))
+        row.annotated = default_storage.save(name, ContentFile(annotated_jpeg(picture, reading)))
 
 
 def _store(rows: list[InspectionPicture]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from apps.common.engine.arrays import Floats
+from apps.common.engine.arrays import Bools, Floats
 from apps.jobs.locks import lock_until_commit
 from apps.vision.engine.robot import profile
 from apps.vision.engine.robot.camera import parse_camera
@@ -58,17 +58,10 @@ def settle_stretches(conveyor_id: int) -> None:
     stretches = Stretch.objects.filter(inspection__conveyor=conveyor_id)
     ids, run_ids, places_m = np.array(stretches.values_list("pk", "inspection", "worst_m"), float).reshape(-1, 3).T
     seen, standing = np.zeros(len(ids), bool), []
-    for run_id, closed, from_m, to_m, blind_spans_m in runs.values_list(
-        "pk", "closed", "from_m", "to_m", "blind_spans_m"
-    ):
-        standing += ids[(run_ids == run_id) & ~seen].astype(int).tolist()
-        if not closed:  # it may yet find the same stretch a little further on
-            continue
-        passed = (places_m >= (from_m or 0) - SEEN_BEYOND_ENDS_M) & (places_m <= (to_m or 0) + SEEN_BEYOND_ENDS_M)
-        for start_m, end_m in blind_spans_m:
-            start_m, end_m = (-np.inf if start_m == from_m else start_m), (np.inf if end_m == to_m else end_m)
-            passed &= (places_m <= start_m) | (places_m >= end_m)
-        seen |= passed
+    for run in runs.only("closed", "from_m", "to_m", "blind_spans_m"):
+        standing += ids[(run_ids == run.pk) & ~seen].astype(int).tolist()
+        if run.closed:  # until then it may find the same stretch a little further on
+            seen |= _seen_by(run, places_m)
     stretches.filter(standing=True).exclude(pk__in=standing).update(standing=False)
     stretches.filter(standing=False, pk__in=standing).update(standing=True)
 
@@ -94,6 +87,17 @@ def readings(run: Inspection, pictures: list[InspectionPicture]) -> list[dict[st
         }
         for picture, left_mm, right_mm in zip(pictures, lefts.tolist(), rights.tolist(), strict=True)
     ]
+
+
+def _seen_by(run: Inspection, places_m: Floats) -> Bools:
+    from_m, to_m = run.from_m or 0, run.to_m or 0
+    seen = (places_m >= from_m - SEEN_BEYOND_ENDS_M) & (places_m <= to_m + SEEN_BEYOND_ENDS_M)
+    for start_m, end_m in run.blind_spans_m:
+        # Readings bound a blind span, except where it reaches an end of the run.
+        before = (places_m <= start_m) & (start_m != from_m)
+        after = (places_m >= end_m) & (end_m != to_m)
+        seen &= before | after
+    return seen
 
 
 def _picture_id(found: profile.Stretch, ids: Floats, positions_m: Floats, deviations_mm: Floats) -> int:

@@ -11,7 +11,8 @@ from apps.vision.engine.robot import MAX_WEIGHTS_BYTES
 from apps.vision.engine.robot.camera import parse_camera
 from apps.vision.engine.robot.drawing.pictures import develop, drive, obstruction
 from apps.vision.engine.robot.geometry import Side
-from apps.vision.engine.robot.reader import PaperReader, RobotReader, RunReader
+from apps.vision.engine.robot.paper_reader import PaperReader
+from apps.vision.engine.robot.reader import RobotReader, RunReader
 from apps.vision.engine.robot.weights import SHIPPED
 from apps.vision.engine.sources import Unreadable
 from benchmarks.robot import shared_run

@@ -8,6 +8,7 @@ from apps.vision.engine.robot.readings import RobotReading
 
 _RIM_BGR, _EDGE_BGR, _TEXT_BGR, _HALO_BGR = (255, 220, 60), (60, 230, 255), (255, 255, 255), (20, 20, 20)
 _FRACTION_BITS = 4
+_STORED_WIDTH_PX = 1280
 
 
 def annotate(picture: Pixels, reading: RobotReading) -> Pixels:
@@ -31,3 +32,12 @@ def annotate(picture: Pixels, reading: RobotReading) -> Pixels:
         cv2.rectangle(drawn, (x - pad, y - height - pad), (x + width + pad, y + pad), _HALO_BGR, cv2.FILLED)
         cv2.putText(drawn, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.8 * scale, _TEXT_BGR, weight, cv2.LINE_AA)
     return drawn
+
+
+def annotated_jpeg(picture: Pixels, reading: RobotReading) -> bytes:
+    """No wider than a screen needs."""
+    drawn, zoom = annotate(picture, reading), _STORED_WIDTH_PX / picture.shape[1]
+    if zoom < 1:
+        size = (_STORED_WIDTH_PX, max(1, round(zoom * picture.shape[0])))
+        drawn = np.asarray(cv2.resize(drawn, size, interpolation=cv2.INTER_AREA), np.uint8)
+    return cv2.imencode(".jpg", drawn, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -1,7 +1,4 @@
-"""The belt's edge as a line, and the roll's rim as an elliptical arc.
-
-`fit_face` and `settle` improve a contour that is nearly right. The others search from nothing, as the paper does.
-"""
+"""Moves a contour that is nearly right, the belt's edge or the roll's rim, onto the picture's own edges."""
 
 from typing import Any
 
@@ -10,12 +7,10 @@ import numpy as np
 
 from apps.common.engine.arrays import Floats, Pixels
 
-_MAX_EDGE_SLOPE_DEG = 10
 _SECTORS = 15
 _FACE_SHIFTS = np.mgrid[-3:4, -12:13].reshape(2, -1).T / 72  # in diameters
 _HALF_SUPPORT_STEP = 0.25  # in log brightness across the rim
 _STRAYING_COST = 100  # in sectors, for a move of one diameter, and rising with its square
-_TEMPLATE_SCALES = (0.92, 1.0, 1.08)
 
 
 def settle(pixels: Pixels, contour: Floats, reach_px: float) -> float | None:
@@ -53,39 +48,3 @@ def _steps(picture: Any, contours: Floats, across: Floats, parts: int) -> Floats
     )
     changes = cv2.resize(ahead - behind, (parts, len(contours)), interpolation=cv2.INTER_AREA)
     return np.sqrt(np.square(changes) @ np.ones(3, np.float32))
-
-
-def edge_map(pixels: Pixels) -> Pixels:
-    """Canny, with thresholds at 0.2 and 0.4 of the steepest gradient."""
-    smooth = cv2.GaussianBlur(pixels, (3, 3), 1.0)
-    dx, dy = cv2.Sobel(smooth, cv2.CV_16S, 1, 0), cv2.Sobel(smooth, cv2.CV_16S, 0, 1)
-    steepest = float(np.hypot(dx, dy).max())
-    return np.asarray(cv2.Canny(dx, dy, 0.2 * steepest, 0.4 * steepest, L2gradient=True), np.uint8)
-
-
-def hough_row(edges: Pixels, column: float, min_votes: int) -> float | None:
-    """Where the best supported line that is nearly level crosses `column`."""
-    slope = np.radians(_MAX_EDGE_SLOPE_DEG)
-    lines = cv2.HoughLines(edges, 1, np.pi / 180, min_votes, min_theta=np.pi / 2 - slope, max_theta=np.pi / 2 + slope)
-    if lines is None or not len(lines):
-        return None
-    distance, angle = np.ravel(lines[0])[:2]
-    return float((distance - column * np.cos(angle)) / np.sin(angle))
-
-
-def match_arc(edges: Pixels, arc: Floats) -> tuple[Floats, float]:
-    """The best place for an arc given from its own top, and the share of it that lies on edges there."""
-    near_edges = np.asarray(cv2.GaussianBlur(edges, (3, 3), 0), np.float32) / 128
-    best = (np.zeros(2), 0.0)
-    for scale in _TEMPLATE_SCALES:
-        points = np.rint(arc * scale).astype(int)
-        top = -points.min(0)
-        template = np.zeros((points.max(0) + top + 1)[::-1], np.float32)
-        template[points[:, 1] + top[1], points[:, 0] + top[0]] = 1
-        shares = cv2.filter2D(
-            near_edges, -1, template / template.sum(), anchor=top.tolist(), borderType=cv2.BORDER_CONSTANT
-        )
-        _, share, _, place = cv2.minMaxLoc(shares)
-        if share > best[1]:
-            best = (np.array(place, float), share)
-    return best

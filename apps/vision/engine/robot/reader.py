@@ -7,7 +7,7 @@ import numpy as np
 from apps.common.engine.arrays import Floats, Pixels
 from apps.vision.engine.robot.camera import RobotCamera
 from apps.vision.engine.robot.closeup import CloseUp
-from apps.vision.engine.robot.contours import edge_map, fit_face, hough_row, match_arc, settle
+from apps.vision.engine.robot.contours import fit_face, settle
 from apps.vision.engine.robot.detector import Detection
 from apps.vision.engine.robot.geometry import Side, View
 from apps.vision.engine.robot.idler_sets import idler_sets
@@ -27,7 +27,7 @@ SPAN_NOISE = 0.008  # of the distance from tip to tip: sway, and corners clicked
 MAX_SPAN_ERROR = 0.08  # of the distance from tip to tip
 MAX_WIDTH_ERROR = 0.04  # of the belt's width: wear, stretch, and the gaps between rolls
 
-_RIM = np.radians(np.linspace(-90, 90, 61))
+RIM = np.radians(np.linspace(-90, 90, 61))
 _FACE = np.radians(np.linspace(-155, 155, 60))  # the bracket hides the rest
 _CROWN = slice(12, -12)  # of the rim: the part that is level enough to fix the tip's row
 
@@ -81,7 +81,7 @@ class RobotReader:
         exposed_mm = self.view.exposed_mm(side, marks.tip, marks.edge)
         if not 0 < exposed_mm < self.camera.wing_roll_mm:
             return None
-        rim = self.view.rim_px(side, marks.tip, _RIM, middle)
+        rim = self.view.rim_px(side, marks.tip, RIM, middle)
         return Idler(side, box, marks.tip, marks.edge, rim, exposed_mm, marks.confidence)
 
     def _with_partner(self, picture: Pixels, idler: Idler, middle: Floats) -> list[Idler]:
@@ -112,7 +112,7 @@ class RobotReader:
         if side is Side.NEAR:  # only there is the end face in view
             tip = tip + fit_face(close_up.pixels, arc(tip, _FACE), close_up.diameter_px)
             reach_px /= 2
-        return tip + np.array([0, settle(close_up.pixels, arc(tip, _RIM[_CROWN]), reach_px) or 0])
+        return tip + np.array([0, settle(close_up.pixels, arc(tip, RIM[_CROWN]), reach_px) or 0])
 
     def _second_look(self, picture: Pixels, near: Idler, far: Idler, middle: Floats) -> Idler:
         """When the span and the belt's width both put the near tip elsewhere, a ring of dirt was taken for the rim.
@@ -170,31 +170,6 @@ class RunReader(RobotReader):
         if not self.camera.picture_size and reading.status is Status.OK and len(reading.idlers) == len(Side):
             self.camera = self.camera.model_copy(update={"picture_size": picture.shape[1::-1]})
         return reading
-
-
-class PaperReader(RobotReader):
-    """The paper's second phase, for comparison: a Hough line and arc templates on a Canny map, with no locator."""
-
-    def _with_partner(self, picture: Pixels, idler: Idler, middle: Floats) -> list[Idler]:
-        return [idler]
-
-    def _second_look(self, picture: Pixels, near: Idler, far: Idler, middle: Floats) -> Idler:
-        return near
-
-    def _landmarks(self, close_up: CloseUp, detection: Detection, middle: Floats) -> Landmarks | None:
-        corner, end = np.rint(close_up.from_picture(detection.box.reshape(2, 2))).astype(int).clip(0)
-        region = close_up.pixels[corner[1] : end[1], corner[0] : end[0]]
-        if min(region.shape[:2]) < 8:
-            return None
-        edges = edge_map(region)
-        rim = close_up.from_picture(self.view.rim_px(detection.side, detection.middle, _RIM, middle))
-        tip, share = match_arc(edges, rim - rim[len(rim) // 2])
-        rows = np.arange(len(edges))[:, None]
-        beyond_tip = rows < tip[1] - 1 if detection.side is Side.NEAR else rows > tip[1] + 1
-        row = hough_row(edges * beyond_tip, tip[0], close_up.diameter_px // 3)
-        if row is None or share < 0.25:
-            return None
-        return Landmarks(tip + corner, np.array([tip[0], row]) + corner, 1)
 
 
 def _inside(point: Floats, last_px: Floats) -> bool:

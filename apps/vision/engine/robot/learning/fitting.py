@@ -11,7 +11,7 @@ from apps.common.engine.arrays import Floats, Pixels
 from apps.vision.engine.robot import detector, locator
 from apps.vision.engine.robot.geometry import Side
 from apps.vision.engine.robot.layers import as_batch
-from apps.vision.engine.robot.learning.samples import SLACK_PX, TILE_PX, UNSURE, CloseUp, Labelled
+from apps.vision.engine.robot.learning.samples import SLACK_PX, TILE_PX, UNSURE, Labelled, MarkedCloseUp
 
 MOSAIC_TILES = (4, 8)
 CLOSE_UPS_A_STEP = 32
@@ -50,7 +50,7 @@ def detection_loss(network: detector.Detector, tiles: Sequence[Labelled], rng: n
     return (focal + 0.6 * misfit) / max(matched.sum(), 10)
 
 
-def location_loss(network: locator.Locator, close_ups: Sequence[CloseUp], rng: np.random.Generator) -> Tensor:
+def location_loss(network: locator.Locator, close_ups: Sequence[MarkedCloseUp], rng: np.random.Generator) -> Tensor:
     (width, height), patches, truths = locator.PATCH_SIZE, [], []
     for index in rng.integers(len(close_ups), size=CLOSE_UPS_A_STEP):
         left, top = rng.integers(SLACK_PX + 1, size=2)

@@ -27,7 +27,7 @@ class Labelled:
 
 
 @dataclass(frozen=True)
-class CloseUp:
+class MarkedCloseUp:
     pixels: Pixels
     points: Floats  # (POINTS, 2), NaN where absent
 
@@ -57,7 +57,7 @@ def draw_picture(rng: np.random.Generator) -> Labelled:
     return Labelled(shot.pixels, _boxes(shot.scene, shot.pinhole))
 
 
-def draw_close_up(rng: np.random.Generator) -> CloseUp:
+def draw_close_up(rng: np.random.Generator) -> MarkedCloseUp:
     size = (PATCH_SIZE[0] + SLACK_PX, PATCH_SIZE[1] + SLACK_PX)
     while True:
         scene, pinhole, wing = _viewpoint(rng, 0.58)
@@ -78,7 +78,7 @@ def draw_close_up(rng: np.random.Generator) -> CloseUp:
         cover = np.clip(depth / rng.uniform(1, 8) + 0.5, 0, 1).astype(np.float32)[..., None]
         light += cover * (obstruction(rng, size) - light)
         points[(points - through) @ normal > -2] = np.nan
-    return CloseUp(develop(light, rng, rng.uniform(0.35, 1)), points)
+    return MarkedCloseUp(develop(light, rng, rng.uniform(0.35, 1)), points)
 
 
 def clip_boxes(boxes: Floats, size: tuple[int, int]) -> Floats:
