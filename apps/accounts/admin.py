@@ -18,9 +18,9 @@ admin.site.unregister(Group)
 class UserAdmin(auth_admin.UserAdmin):
     list_display = ["username", "role", "is_wall_display", "is_active", "last_login"]
     list_filter = ["role", "is_active"]
-    search_fields = ["username", "email"]
+    search_fields = ["username"]
     filter_horizontal = []
-    fieldsets = [(None, {"fields": ["username", "password", "email", "role", "is_wall_display", "is_active"]})]
+    fieldsets = [(None, {"fields": ["username", "password", "role", "is_wall_display", "is_active"]})]
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "role", "is_wall_display"]})]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:

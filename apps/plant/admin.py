@@ -15,6 +15,7 @@ from apps.plant.current import current_plant
 from apps.plant.engine.levels import levels
 from apps.plant.engine.ranges import range_rows
 from apps.plant.models import Conveyor, FrameSetting, Range, Section, Sensor, Site, Transfer
+from apps.plant.sensors import give_sensor
 
 
 @admin.register(Site)
@@ -34,7 +35,7 @@ class ConveyorSensorInline(admin.TabularInline[Sensor, Conveyor]):
     extra = 0
 
     def formfield_for_choice_field(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        kwargs["choices"] = [("", "---------"), *Sensor.Kind.choices[1:]]
+        kwargs["choices"] = [choice for choice in db_field.get_choices() if choice[0] != Sensor.Kind.DEVIATION]
         return super().formfield_for_choice_field(db_field, request, **kwargs)
 
 
@@ -135,9 +136,7 @@ class SectionAdmin(SimpleHistoryAdmin):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
-        section, code = form.instance, f"{form.instance.code[:54]}-deviation"
-        if not Sensor.objects.filter(section=section).exists():
-            Sensor.objects.get_or_create(code=code, defaults={"section": section})
+        give_sensor(form.instance)
 
 
 @admin.register(Sensor)

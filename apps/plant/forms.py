@@ -11,10 +11,13 @@ from apps.plant.current import current_plant
 from apps.plant.engine import description
 from apps.plant.models import Conveyor, FrameSetting, Section, Site
 
+# These lie among the system's zone files. A browser refuses them, which would stop every page's scripts.
+NOT_ZONES = {"Factory", "localtime"}
+
 
 class SiteForm(forms.ModelForm[Site]):
     time_zone = forms.ChoiceField(
-        choices=lambda: [(name, name) for name in sorted(available_timezones())],
+        choices=lambda: [(name, name) for name in sorted(available_timezones() - NOT_ZONES)],
         help_text="Pages and reports show times in this zone.",
     )
 

@@ -1,7 +1,7 @@
 // The evidence for each pattern of mistracking.
 import { axisTime, colour, draw } from "./charts.js";
+import { deviationAxis } from "./deviation-chart.js";
 import { pageData } from "./dom.js";
-import { sides } from "./format.js";
 
 const BY_LOAD = { x: "Load, % of capacity", line: "Median", band: "8 readings in 10", markers: true };
 const KINDS = {
@@ -17,7 +17,6 @@ const KINDS = {
 const LEAST_REACH_MM = 20;
 
 const { turns, by_cause: charts } = pageData("charts");
-const [left, right] = sides(turns);
 
 for (const node of document.querySelectorAll("[data-cause]")) {
   const chart = charts[node.dataset.cause];
@@ -38,7 +37,7 @@ for (const node of document.querySelectorAll("[data-cause]")) {
     showlegend: true,
     xaxis: { title: { text: kind.x }, zeroline: false },
     yaxis: {
-      title: { text: `← ${left}   mm   ${right} →` },
+      ...deviationAxis(turns),
       autorangeoptions: { include: [-LEAST_REACH_MM, LEAST_REACH_MM] },
       zerolinecolor: colour("faint"),
     },

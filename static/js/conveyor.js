@@ -1,5 +1,6 @@
 // A conveyor: its sections side by side, and their deviation against position.
 import { colour, draw, plain } from "./charts.js";
+import { deviationAxis } from "./deviation-chart.js";
 import { byId, setText } from "./dom.js";
 import { number } from "./format.js";
 import { inWords, shareOf } from "./position.js";
@@ -39,7 +40,7 @@ function drawProfile(tiles) {
   draw(byId("profile"), traces, {
     hovermode: "closest",
     xaxis: { title: { text: "Distance from the tail (m)" }, range: [-half, +length + half], showgrid: false, zeroline: false },
-    yaxis: { title: { text: "← left    mm    right →" } },
+    yaxis: deviationAxis("straight"),
   });
 }
 

@@ -19,7 +19,7 @@ let status;
 let around = { alarms: [], cause: "" };
 let drawnAt = 0;
 
-function verdict(state) {
+function situation(state) {
   if (state === "unknown") {
     if (link.blind) return ["This section is not being watched", "See the message at the top of the page."];
     if (!page.sensor) return ["This section has no deviation sensor", "An admin can add one."];
@@ -35,8 +35,8 @@ function verdict(state) {
 function show() {
   if (!status) return;
   const state = stateOf(status);
-  const [headline, message] = verdict(state);
-  for (const id of ["verdict", "state", "reading"]) setState(byId(id), state);
+  const [headline, message] = situation(state);
+  for (const id of ["situation", "state", "reading"]) setState(byId(id), state);
   setText(byId("state"), capital(state));
   setText(byId("advice"), headline);
   setText(byId("message"), message);

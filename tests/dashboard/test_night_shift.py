@@ -17,10 +17,10 @@ def test_alarm_acknowledge_adjust_verdict_report(site, page):
     with reporting(site, "NS-deviation", lambda: noise.gauss(belt["mm"], 0.3)):
         site.sign_in(page, "/alarms/")
         page.locator("#attention").get_by_role("link", name="NS-curve").click()
-        expect(page.locator("#verdict")).to_contain_text("Raise the frame to 4°")
+        expect(page.locator("#situation")).to_contain_text("Raise the frame to 4°")
 
         page.wait_for_load_state()
-        page.locator("#verdict").get_by_role("button", name="Acknowledge").click()
+        page.locator("#situation").get_by_role("button", name="Acknowledge").click()
         page.get_by_label("Note").fill("Fitter on the way")
         page.get_by_role("button", name="Confirm").click()
         expect(page.locator("#events")).to_contain_text("Fitter on the way")

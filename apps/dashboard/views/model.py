@@ -1,13 +1,13 @@
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import path
 
-from apps.plant.models import Section
+from apps.dashboard.section_page import section_context
 
 
 def model(request: HttpRequest, code: str) -> HttpResponse:
-    section = get_object_or_404(Section.objects.select_related("conveyor"), code=code)
-    return render(request, "dashboard/model.html", {"section": section})
+    _, context = section_context(code)
+    return render(request, "dashboard/model.html", context)
 
 
 urlpatterns = [path("sections/<str:code>/model/", model, name="model")]

@@ -23,7 +23,7 @@ def _moment(label: str) -> forms.DateTimeField:
 
 
 def _limit(label: str) -> forms.FloatField:
-    widget = forms.NumberInput({"placeholder": "as now", "style": "width: 120px"})
+    widget = forms.NumberInput({"placeholder": "as now", "class": "narrow"})
     return forms.FloatField(label=label, required=False, min_value=1, max_value=10_000, widget=widget)
 
 

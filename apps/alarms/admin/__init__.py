@@ -1,1 +1,0 @@
-from apps.alarms.admin import outbox  # noqa: F401
