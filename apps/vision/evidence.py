@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Max
 from django.urls import reverse
 
-from apps.vision.cameras import pictures
+from apps.vision.cameras import files
 from apps.vision.cameras.glimpses import Glimpse
 from apps.vision.models.cameras import Calibration, Camera, CameraFault
 
@@ -33,7 +33,7 @@ def keep_pictures(section_ids: Collection[int]) -> dict[int, str]:
         glimpse = Glimpse(camera_id)
         facts, picture = glimpse.facts(), glimpse.picture()
         if facts and picture and time.time() - facts["time_s"] < EVIDENCE_S:
-            kept[section_id] = pictures.keep(picture, camera_id)
+            kept[section_id] = files.keep_picture(picture, camera_id)
     return {section_id: name for section_id, name in kept.items() if name}
 
 

@@ -20,7 +20,7 @@ from apps.telemetry.imports import steps
 from apps.telemetry.readings import between
 from apps.telemetry.store import store_readings
 from apps.vision import evidence
-from apps.vision.cameras import pictures, playback, posted
+from apps.vision.cameras import backlog, files, posted
 from apps.vision.cameras.calibrations import save_calibration
 from apps.vision.cameras.feeds import Feed
 from apps.vision.cameras.watching import watch
@@ -60,8 +60,8 @@ def finished(answer):
     return Job.objects.latest("pk")
 
 
-def upload(client, files, **fields):
-    body = {"file": [SimpleUploadedFile(name, content) for name, content in files.items()], **fields}
+def upload(client, contents, **fields):
+    body = {"file": [SimpleUploadedFile(name, content) for name, content in contents.items()], **fields}
     return client.post(f"{API}/recordings/", body, format="multipart")
 
 
@@ -81,8 +81,8 @@ def test_a_recording_becomes_history_from_its_start_and_can_be_undone(camera, ap
 
 
 def test_pictures_are_replayed_as_if_live_in_name_order(camera, api_as):
-    files = {"2.jpg": belts.jpeg(40, 2), "1.jpg": belts.jpeg(20), "3.jpg": b"broken"}
-    job = finished(upload(api_as("supervisor"), files, replay=True, interval_s=0.05))
+    pictures = {"2.jpg": belts.jpeg(40, 2), "1.jpg": belts.jpeg(20), "3.jpg": b"broken"}
+    job = finished(upload(api_as("supervisor"), pictures, replay=True, interval_s=0.05))
     assert job.message == "2 of 3 frames gave a reading (1 unreadable)"
     assert stored(camera).value == pytest.approx([20, 40], abs=1)
     assert stored(camera).live.all()
@@ -103,7 +103,7 @@ def test_posted_pictures_give_readings_at_their_own_times_once(camera, api_as):
         body = {"picture": SimpleUploadedFile("a.jpg", belts.jpeg(-12)), "time": taken.isoformat()}
         assert device.post(f"{API}/pictures/", body, format="multipart").status_code == 202
     assert device.post(f"{API}/pictures/", belts.jpeg(33, 2), content_type="image/jpeg").status_code == 202
-    playback.measure_posted()
+    backlog.measure_posted()
     assert stored(camera).value == pytest.approx([-12, 33], abs=1)
     assert stored(camera).time_s[0] == pytest.approx(taken.timestamp(), abs=1e-3)
     assert default_storage.listdir("cameras/posted")[1] == []
@@ -146,19 +146,19 @@ def test_an_alarm_keeps_the_annotated_frame(camera, api_as):
 
 def test_the_oldest_pictures_go_past_the_cap(db):
     CameraSettings.objects.create(pictures_mb=1)
-    names = [pictures.keep(bytes(300_000), camera_id) for camera_id in range(5)]
-    pictures.trim()
+    names = [files.keep_picture(bytes(300_000), camera_id) for camera_id in range(5)]
+    files.trim_pictures()
     assert [default_storage.exists(name) for name in names] == [False, False, True, True, True]
 
 
 def test_a_full_disk_costs_old_pictures_and_raises_nothing(db, monkeypatch):
-    old = pictures.keep(b"old", 1)
+    old = files.keep_picture(b"old", 1)
 
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(default_storage, "save", full)
-    assert pictures.keep(b"new", 1) is None
+    assert files.keep_picture(b"new", 1) is None
     assert not default_storage.exists(old)
 
 

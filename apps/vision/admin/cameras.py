@@ -2,11 +2,12 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.text import capfirst
 from simple_history.admin import SimpleHistoryAdmin
 
 from apps.common.admin import ReadOnlyAdmin, SingleRowAdmin
@@ -32,7 +33,7 @@ class CameraForm(forms.ModelForm[Camera]):
         try:
             place = address and check_address(address)
         except InputError as error:
-            raise forms.ValidationError(f"{str(error).capitalize()}.") from error
+            raise forms.ValidationError(f"{capfirst(str(error))}.") from error
         kept_password = self.instance.password and not self.data.get("password")
         if place and kept_password and (not self.instance.address or check_address(self.instance.address) != place):
             raise forms.ValidationError("Type the password again: the stored one is not sent to another host.")
@@ -71,7 +72,7 @@ class CameraAdmin(SimpleHistoryAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Camera]:
-        return Camera.objects.select_related("section", "fault").annotate(version=Max("calibrations__version"))
+        return Camera.objects.with_version().select_related("section", "fault")
 
     def get_inlines(self, request: HttpRequest, obj: Camera | None = None) -> list[Any]:
         return self.inlines if getattr(obj, "version", None) else []

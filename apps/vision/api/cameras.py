@@ -1,6 +1,5 @@
 from typing import IO, Any
 
-from django.db.models import Max
 from django.http import Http404, HttpResponse
 from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
@@ -14,7 +13,7 @@ from apps.accounts.models import Role
 from apps.common.api import JsonParser, page_of, parsed_body, parsed_query
 from apps.jobs.api import JobSerializer
 from apps.jobs.models import Job
-from apps.vision.cameras import calibrations, posted, recordings, serializers
+from apps.vision.cameras import calibrations, drafts, posted, recordings, serializers
 from apps.vision.cameras.glimpses import Glimpse
 from apps.vision.models.cameras import Calibration, Camera
 
@@ -41,7 +40,7 @@ class PictureParser(parsers.BaseParser):
 class CameraViewSet(viewsets.ReadOnlyModelViewSet[Camera]):
     """Fixed cameras. They are added in the admin site."""
 
-    queryset = Camera.objects.select_related("section", "fault").annotate(version=Max("calibrations__version"))
+    queryset = Camera.objects.with_version().select_related("section", "fault")
     serializer_class = serializers.CameraSerializer
     lookup_field = ordering = "code"
     lookup_value_regex = "[^/]+"
@@ -96,20 +95,20 @@ class CameraViewSet(viewsets.ReadOnlyModelViewSet[Camera]):
         """Take a frame to calibrate on. The job's result names it."""
         camera, given = self.get_object(), parsed_body(serializers.FrameRequestSerializer, request)
         source = {"upload": given.get("file"), "version": given.get("version")}
-        return _started(calibrations.start_taking_frame(camera, **source, by=str(request.user)))
+        return _started(drafts.start_taking_frame(camera, **source, by=str(request.user)))
 
     @extend_schema(responses=JPEG, parameters=[OpenApiParameter("frame", OpenApiTypes.UUID, "path")])
     @action(detail=True, url_path=r"frames/(?P<frame>[0-9a-f-]{36})")
     def frame(self, request: Request, code: str, frame: str) -> HttpResponse:
         self.get_object()
-        return _jpeg(calibrations.draft_frame(frame))
+        return _jpeg(drafts.read_frame(frame))
 
     @extend_schema(request=serializers.DraftSerializer, responses=STARTED)
     @action(detail=True, methods=["post"])
     def trials(self, request: Request, code: str) -> Response:
         """Try a calibration without saving it. It runs on the stream while its result keeps being fetched."""
         camera, draft = self.get_object(), parsed_body(serializers.DraftSerializer, request)
-        return _started(calibrations.start_trial(camera, draft["document"], draft["frame"], by=str(request.user)))
+        return _started(drafts.start_trial(camera, draft["document"], draft["frame"], by=str(request.user)))
 
     @extend_schema(responses=OpenApiTypes.OBJECT, parameters=_number("job"))
     @action(detail=True, url_path=TRIAL)
@@ -137,7 +136,7 @@ class CameraViewSet(viewsets.ReadOnlyModelViewSet[Camera]):
     def calibrate(self, request: Request, code: str) -> Response:
         """Save a new version, once a worker has checked that it gives a reading."""
         camera, draft = self.get_object(), parsed_body(serializers.DraftSerializer, request)
-        return _started(calibrations.start_saving(camera, **draft, by=str(request.user)))
+        return _started(drafts.start_saving(camera, **draft, by=str(request.user)))
 
     @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY}, parameters=_number("version"))
     @action(detail=True, url_path=f"{VERSION}/export")

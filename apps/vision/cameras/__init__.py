@@ -1,1 +1,4 @@
-"""Fixed cameras on a site. `feeds`, `watching`, `playback` and `trials` load OpenCV, so only workers import them."""
+"""Fixed cameras on a site.
+
+`backlog`, `feeds`, `playback`, `trials` and `watching` load OpenCV, so only workers import them.
+"""

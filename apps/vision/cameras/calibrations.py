@@ -1,25 +1,19 @@
-"""Versions of a camera's calibration, and the drafts from which they are made."""
+"""Versions of a camera's calibration."""
 
 import io
 import json
 import uuid
 import zipfile
-from pathlib import PurePath
 from typing import Any
 
-from django.core.files import File
 from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Max
 from pydantic import TypeAdapter
 
 from apps.common.engine.documents import parse_document
 from apps.common.engine.errors import InputError
-from apps.jobs.models import Job
-from apps.jobs.running import start_job
 from apps.plant.models import Sensor
-from apps.vision.cameras.pictures import DRAFTS
 from apps.vision.engine.gauge.camera import FixedCamera
 from apps.vision.models.cameras import Calibration, Camera
 
@@ -27,10 +21,13 @@ _FIXED = TypeAdapter(FixedCamera)
 REFERENCE = "reference.jpg"
 
 
-def parse_camera(content: bytes | dict[str, Any], name: str = "the calibration") -> FixedCamera:
-    if not isinstance(content, bytes):
-        content = json.dumps({"reference": REFERENCE} | content).encode()
-    return parse_document(content, _FIXED, name)
+def parse_camera(document: dict[str, Any]) -> FixedCamera:
+    return parse_document(json.dumps({"reference": REFERENCE} | document).encode(), _FIXED, "the calibration")
+
+
+def checked(document: dict[str, Any]) -> dict[str, Any]:
+    """A camera file as it is stored: valid, and with the gaps that idlers give filled in."""
+    return parse_camera(document).model_dump(mode="json", exclude_none=True) | {"reference": REFERENCE}
 
 
 @transaction.atomic
@@ -41,7 +38,7 @@ def save_calibration(
     return Calibration.objects.create(
         camera=camera,
         version=(camera.calibrations.aggregate(last=Max("version"))["last"] or 0) + 1,
-        document=parse_camera(document).model_dump(mode="json", exclude_none=True) | {"reference": REFERENCE},
+        document=checked(document),
         reference=ContentFile(reference_jpeg, f"{uuid.uuid4().hex}.jpg"),
         note=note,
         saved_by=by,
@@ -76,57 +73,3 @@ def give_sensor(camera: Camera) -> None:
         if Sensor.objects.filter(code=code).exists():
             code += f"-{camera.pk}"
         Sensor.objects.create(code=code, name=f"Camera {camera.code}", section=camera.section)
-
-
-def draft_name(frame: uuid.UUID | str) -> str:
-    return f"{DRAFTS}/{frame}.jpg"
-
-
-def draft_frame(frame: uuid.UUID | str) -> bytes:
-    try:
-        with default_storage.open(draft_name(frame)) as file:
-            return file.read()
-    except FileNotFoundError:
-        raise InputError("the frame is no longer there: take another") from None
-
-
-def start_taking_frame(camera: Camera, *, upload: File[Any] | None = None, version: int | None = None, by: str) -> Job:
-    """From an uploaded picture or video, from a saved version, or else from the camera itself."""
-    arguments: dict[str, Any] = {"camera_id": camera.pk}
-    if upload is not None:
-        name = upload.name or "upload"
-        arguments |= {"name": name, "stored": default_storage.save(f"{DRAFTS}/{stored_name(name)}", upload)}
-    elif version is not None:
-        saved = camera.calibrations.filter(version=version).first()
-        if saved is None:
-            raise InputError(f"camera {camera} has no calibration version {version}")
-        arguments |= {"name": REFERENCE, "stored": saved.reference.name}
-    return _start("take_frame", arguments, f"Take a frame from camera {camera}", by)
-
-
-def start_trial(camera: Camera, document: dict[str, Any], frame: uuid.UUID, *, by: str) -> Job:
-    arguments = {
-        "camera_id": camera.pk,
-        "document": parse_camera(document).model_dump(mode="json", exclude_none=True),
-        "frame": str(frame),
-    }
-    return _start("try_out", arguments, f"Try a calibration of camera {camera}", by)
-
-
-def start_saving(camera: Camera, document: dict[str, Any], frame: uuid.UUID, *, note: str, by: str) -> Job:
-    arguments = {
-        "camera_id": camera.pk,
-        "document": parse_camera(document).model_dump(mode="json", exclude_none=True),
-        "frame": str(frame),
-    }
-    return _start("check_and_save", arguments | {"note": note, "by": by}, f"Calibrate camera {camera}", by)
-
-
-def stored_name(name: str) -> str:
-    """Nothing of a user's file name reaches the storage but its ending."""
-    return uuid.uuid4().hex + "".join(c for c in PurePath(name).suffix[:8] if c.isascii() and (c.isalnum() or c == "."))
-
-
-def _start(function: str, arguments: dict[str, Any], title: str, by: str) -> Job:
-    # The streams queue has threads to spare, so a technician never waits behind an import.
-    return start_job(f"apps.vision.cameras.trials.{function}", arguments, title=title, queue="streams", by=by)

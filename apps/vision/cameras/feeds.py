@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from django.db import Error, connection
-from django.db.models import Max
 
 from apps.common.engine.errors import InputError
 from apps.plant.current import current_plant
@@ -124,7 +123,7 @@ class Feed:
 
     def refresh(self) -> None:
         self._refreshed_s = time.monotonic()
-        cameras = Camera.objects.annotate(version=Max("calibrations__version")).select_related("section")
+        cameras = Camera.objects.with_version().select_related("section")
         camera = self.camera = cameras.filter(pk=self.camera_id).first()
         stored = current_plant()
         if camera is None or camera.section.code not in stored.plant.section_by_code:

@@ -1,4 +1,4 @@
-"""Measures what was uploaded: recordings, and posted pictures."""
+"""Measures uploaded recordings."""
 
 import time
 from collections import Counter
@@ -15,13 +15,11 @@ from apps.telemetry.store import CLOCK_TOLERANCE_S, store_readings
 from apps.vision.cameras import feeds
 from apps.vision.cameras.glimpses import Glimpse
 from apps.vision.engine.gauge.reading import Reading, Status
-from apps.vision.engine.sources import Frame, Source, Unreadable, decode_picture, open_file
-from apps.vision.models.cameras import PostedPicture, Recording
+from apps.vision.engine.sources import Frame, Source, Unreadable, open_file
+from apps.vision.models.cameras import Recording
 
 STORE_EVERY = 2000
 _FUTURE = "from this start it would end in the future: check the start, and its time zone"
-
-_posting: dict[int, feeds.Feed] = {}
 
 
 def measure_recording(progress: Progress, recording_id: int) -> dict[str, Any]:
@@ -43,9 +41,13 @@ def measure_recording(progress: Progress, recording_id: int) -> dict[str, Any]:
         recording.file.delete()
         raise
     recording.file.delete()
-    unread = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in statuses.items() if status != "ok")
-    message = f"{statuses[Status.OK]:,} of {statuses.total():,} frames gave a reading"
-    return {"frames": dict(statuses), "message": message + (f" ({unread})" if unread else "")}
+    return {"frames": dict(statuses), "message": _summary(statuses)}
+
+
+def _summary(statuses: Counter[str]) -> str:
+    read = f"{statuses[Status.OK]:,} of {statuses.total():,} frames gave a reading"
+    unread = [f"{count:,} {status.replace('_', ' ')}" for status, count in statuses.items() if status != Status.OK]
+    return f"{read} ({', '.join(unread)})" if unread else read
 
 
 def _timed(source: Source, interval_s: float) -> Iterator[tuple[float, Frame | Unreadable]]:
@@ -54,9 +56,10 @@ def _timed(source: Source, interval_s: float) -> Iterator[tuple[float, Frame | U
     offset_s, previous_s = -step_s, None
     for frame in source:
         time_s = frame.time_s if isinstance(frame, Frame) else None
-        offset_s += (
-            time_s - previous_s if time_s is not None and previous_s is not None and time_s > previous_s else step_s
-        )
+        if time_s is not None and previous_s is not None and time_s > previous_s:
+            offset_s += time_s - previous_s
+        else:
+            offset_s += step_s
         previous_s = time_s
         yield offset_s, frame
 
@@ -123,34 +126,3 @@ def _store(recording: Recording, sensor_id: int, rows: list[tuple[float, float]]
     first_s, last_s = record.spans.get(str(sensor_id), (times_s[0], 0))
     record.set(stored=record.stored + added, spans={str(sensor_id): [first_s, max(last_s, times_s[-1])]})
     rows.clear()
-
-
-def measure_posted() -> None:
-    """Oldest first. A row goes only once its reading is stored, so a worker that dies loses none."""
-    while pictures := list(PostedPicture.objects.order_by("time", "pk")[:20]):
-        used = {picture.camera_id for picture in pictures}
-        for camera_id in used:
-            if camera_id in _posting:
-                _posting[camera_id].refresh()
-            else:
-                _posting[camera_id] = feeds.Feed(camera_id)
-        for picture in pictures:
-            _posting[picture.camera_id].take(_posted_frame(picture), picture.time.timestamp())
-        for camera_id in used:
-            _posting[camera_id].flush()
-        PostedPicture.objects.filter(pk__in=[picture.pk for picture in pictures]).delete()
-        for picture in pictures:
-            picture.file.delete(save=False)
-
-
-def _posted_frame(picture: PostedPicture) -> Frame | Unreadable:
-    try:
-        with picture.file.open() as file:
-            content = file.read()
-        frame = decode_picture(content, "the posted picture")
-    except OSError:
-        return Unreadable("the posted picture is missing from the storage")
-    except InputError as error:
-        return Unreadable(str(error))
-    Glimpse(picture.camera_id, "posted").show(content)  # for the calibration page
-    return frame

@@ -1,4 +1,4 @@
-"""Pictures that a camera or a gateway posts. The web process only queues them, since it decodes nothing."""
+"""Pictures that a camera or a gateway posts. The web process decodes nothing, so it leaves them to `backlog`."""
 
 import uuid
 from datetime import datetime, timedelta

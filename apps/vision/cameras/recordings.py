@@ -15,7 +15,7 @@ from apps.common.engine.errors import InputError
 from apps.jobs.models import Job
 from apps.jobs.running import start_job
 from apps.telemetry.store import EARLIEST_S
-from apps.vision.cameras.calibrations import stored_name
+from apps.vision.cameras.files import stored_name
 from apps.vision.engine import PICTURE_SUFFIXES
 from apps.vision.models.cameras import Camera, Recording
 

@@ -1,18 +1,16 @@
 """The calibration page's jobs: taking a frame, trying a draft on live pictures, and saving it."""
 
 import time
-import uuid
 from contextlib import closing
 from typing import Any
 
-from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from apps.common.engine.errors import InputError
 from apps.jobs.running import Progress
-from apps.vision.cameras import calibrations
+from apps.vision.cameras import calibrations, drafts
+from apps.vision.cameras.files import DRAFTS
 from apps.vision.cameras.glimpses import WANTED_S, Glimpse
-from apps.vision.cameras.pictures import DRAFTS
 from apps.vision.engine.gauge.meter import Meter
 from apps.vision.engine.gauge.overlay import annotate, to_jpeg
 from apps.vision.engine.sources import Frame, decode_picture, open_file
@@ -25,8 +23,7 @@ _PATIENCE_S = 25
 
 def take_frame(progress: Progress, camera_id: int, name: str = "", stored: str = "") -> dict[str, Any]:
     frame = _first_of_file(stored, name) if stored else _from_camera(_camera(camera_id))
-    draft = str(uuid.uuid4())
-    default_storage.save(calibrations.draft_name(draft), ContentFile(to_jpeg(frame.colour(), quality=97)))
+    draft = drafts.keep_frame(to_jpeg(frame.colour(), quality=97))
     height, width = frame.grey.shape
     return {"frame": draft, "width": width, "height": height, "message": f"A frame of {width}×{height} pixels"}
 
@@ -34,7 +31,7 @@ def take_frame(progress: Progress, camera_id: int, name: str = "", stored: str =
 def try_out(progress: Progress, camera_id: int, document: dict[str, Any], frame: str) -> dict[str, Any]:
     """Measures the camera's stream for as long as the page looks on. It stores no reading."""
     camera, glimpse = _camera(camera_id), Glimpse(camera_id, f"trial:{progress.job.pk}")
-    meter, reference = _meter(document, calibrations.draft_frame(frame))
+    meter, reference = _meter(document, drafts.read_frame(frame))
     doubts = meter.doubts()
 
     def show(seen: Frame, *, live: bool) -> None:
@@ -60,7 +57,7 @@ def try_out(progress: Progress, camera_id: int, document: dict[str, Any], frame:
 def check_and_save(
     progress: Progress, camera_id: int, document: dict[str, Any], frame: str, note: str, by: str
 ) -> dict[str, Any]:
-    jpeg = calibrations.draft_frame(frame)
+    jpeg = drafts.read_frame(frame)
     meter, reference = _meter(document, jpeg)
     if (reading := meter.read(reference)).deviation_mm is None:
         raise InputError(f"these gauges give no reading even in the frame that was clicked: {reading.reason}")

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
@@ -9,6 +11,12 @@ from apps.plant.models import Section
 from apps.plant.models.fields import code_field, within
 from apps.telemetry.models.imports import Import
 from apps.vision.engine.links import Link
+
+
+class Cameras(models.Manager["Camera"]):
+    def with_version(self) -> models.QuerySet[Any]:
+        """Adds `version`, that of the calibration in force, or None."""
+        return self.annotate(version=models.Max("calibrations__version"))
 
 
 class Camera(models.Model):
@@ -33,6 +41,7 @@ class Camera(models.Model):
         "frames a second", default=10, help_text="At most this many are measured, and each gives a reading."
     )
 
+    objects = Cameras()
     history = HistoricalRecords(excluded_fields=["password"])
 
     class Meta:

@@ -2,11 +2,11 @@ from celery import shared_task
 
 from apps.jobs import leases
 from apps.jobs.routines import routine, send
-from apps.vision.cameras import pictures
+from apps.vision.cameras import files
 from apps.vision.models.cameras import Camera, PostedPicture
 
-trim_pictures = routine("vision.trim_pictures", every_s=60)(pictures.trim)
-delete_strays = routine("vision.delete_stray_camera_files", every_s=3600)(pictures.delete_strays)
+trim_pictures = routine("vision.trim_pictures", every_s=60)(files.trim_pictures)
+delete_strays = routine("vision.delete_stray_camera_files", every_s=3600)(files.delete_strays)
 
 
 @routine("vision.find_unwatched", every_s=2)
@@ -29,6 +29,6 @@ def watch_camera(camera_id: int) -> None:
 @routine("vision.measure_posted", every_s=3, queue="streams")
 def measure_posted() -> None:
     if PostedPicture.objects.exists():
-        from apps.vision.cameras import playback
+        from apps.vision.cameras import backlog
 
-        playback.measure_posted()
+        backlog.measure_posted()

@@ -26,6 +26,9 @@ class Tracker:
         self._move_to(plain if len(plain) == len(self.finders) and time_s is not None else [])
         self.searched_s = time_s or 0.0
 
+    def stop(self) -> None:
+        self._move_to([])
+
     def follow(self, grey: Pixels, shifts: Sequence[Shift]) -> list[Edge] | None:
         """None if any edge is not plainly the one that was seen last."""
         found = []

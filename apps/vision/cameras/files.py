@@ -1,9 +1,11 @@
-"""Camera files in Django's storage: alarms' pictures under a size cap, and uploads that nothing needs any more."""
+"""What cameras keep in Django's storage: alarms' pictures under a size cap, and uploads that nothing needs any more."""
 
 import contextlib
 import logging
 import time
+import uuid
 from datetime import timedelta
+from pathlib import PurePath
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -19,7 +21,12 @@ DRAFTS = "cameras/drafts"
 _SACRIFICE = 20  # old pictures that give way when the disk is full
 
 
-def keep(picture: bytes, camera_id: int) -> str | None:
+def stored_name(name: str) -> str:
+    """Nothing of a user's file name reaches the storage but its ending."""
+    return uuid.uuid4().hex + "".join(c for c in PurePath(name).suffix[:8] if c.isascii() and (c.isalnum() or c == "."))
+
+
+def keep_picture(picture: bytes, camera_id: int) -> str | None:
     """The name holds the time and the size, so that trimming needs only a listing."""
     name = f"{KEPT}/{time.time_ns() // 1_000_000:014}-{camera_id}-{len(picture)}.jpg"
     for _ in range(2):
@@ -33,7 +40,7 @@ def keep(picture: bytes, camera_id: int) -> str | None:
     return None
 
 
-def trim() -> None:
+def trim_pictures() -> None:
     room = (CameraSettings.objects.first() or CameraSettings()).pictures_mb * 1_000_000
     for name in reversed(_listing(KEPT)):
         size = name.removesuffix(".jpg").rpartition("-")[2]

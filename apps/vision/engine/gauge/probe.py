@@ -1,6 +1,5 @@
 """One gauge, made ready from the reference frame: its anchor, its edge finders and its scale."""
 
-import math
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +20,7 @@ _THICKNESS = 0.009
 _OVERHANG = 0.0035
 
 
-class Watch:
+class Probe:
     def __init__(
         self,
         reference: Pixels,
@@ -31,6 +30,7 @@ class Watch:
         depths_mm: tuple[float, float] | None,
     ) -> None:
         self.reference, self.gauge, self.axes, self.width_px = reference, gauge, axes, width_px
+        self.width_mm = width_px * gauge.gap_mm / gauge.length_px
         self.centred_u = (1 - gauge.centred_gap_mm / gauge.gap_mm) * gauge.length_px
         self.finder = self._finder(REACH)
         self.anchor = self._anchor(_ANCHOR, gauge.length_px + 0.04 * width_px)
@@ -40,11 +40,13 @@ class Watch:
         zero_u = self.zero_u = min(self.finder.line_u, max(_OVERHANG * width_px, 3.5))
         # A click is rounded to the pixel, and the line under it is not.
         self.length_px = gauge.length_px - (zero_u if abs(zero_u) < 0.6 else 0.0)
-        edge_mm, mark_mm = depths_mm or (math.inf, math.inf)
-        self.nearing = mark_mm / edge_mm if depths_mm else 1.0
-        # A line well inside the click is the top of the belt's side face, which is nearer and so moves further.
-        thickness_mm = _THICKNESS * width_px * gauge.gap_mm / gauge.length_px
-        self.mm = gauge.gap_mm * (1 - thickness_mm / edge_mm if zero_u < -1.5 else 1.0)
+        self.length_mm, self.nearing = gauge.gap_mm, 1.0
+        if depths_mm:
+            edge_mm, mark_mm = depths_mm
+            self.nearing = mark_mm / edge_mm
+            # A line well inside the click is the top of the belt's side face, which is nearer and so moves further.
+            if zero_u < -1.5:
+                self.length_mm *= 1 - _THICKNESS * self.width_mm / edge_mm
 
     @cached_property
     def far_finder(self) -> EdgeFinder:
@@ -56,7 +58,7 @@ class Watch:
 
     def gap_mm(self, u: float) -> float:
         share = (u - self.zero_u) / self.length_px
-        return self.gauge.gap_mm - self.mm * share / max(self.nearing + share * (1 - self.nearing), 0.5)
+        return self.gauge.gap_mm - self.length_mm * share / max(self.nearing + share * (1 - self.nearing), 0.5)
 
     def deviation_mm(self, u: float) -> float:
         return self.gauge.sign * (self.gauge.centred_gap_mm - self.gap_mm(u))
