@@ -18,9 +18,9 @@ from apps.vision.engine.sources import Frame, Source, Unreadable, open_source, r
 from apps.vision.engine.video import video_writer
 
 PICTURES_A_SECOND = 2  # in the annotated video of a folder
+_UNUSABLE = (Status.RESIZED, Status.UNREADABLE, "wrong_size")
 
-Read = Callable[[Frame | Unreadable], Any]
-Show = Callable[[Frame, Any], None]
+Read = Callable[[Frame | Unreadable], Reading | RobotReading]
 Annotate = Callable[[Pixels, Any], Pixels]
 
 
@@ -37,44 +37,22 @@ class Command(commands.Command):
         if annotate and annotate.exists() and source.exists() and annotate.samefile(source):
             raise InputError(f"{annotate}: the annotated video would overwrite its source")
         read, draw = self._reader(camera, options["weights"])
-        self.unread: Counter[str] = Counter()
         with ExitStack() as stack:
             frames = stack.enter_context(open_source(source))
             add = annotate and stack.enter_context(video_writer(annotate, frames.rate_hz or PICTURES_A_SECOND))
 
-            def show(frame: Frame, result: Any) -> None:
-                if add:
-                    add(draw(frame.colour(), result))
-
-            rows = self._rows(source, frames, read, show)
-            self.write_table(("frame", "deviation_mm", "status"), rows)
-        for reason, count in self.unread.most_common(20):
-            self.note(f"{count:,} {'frame' if count == 1 else 'frames'} without a reading: {reason}")
-        if self.fault:
-            raise self.fault
-
-    def _rows(self, path: Path, frames: Source, read: Read, show: Show) -> Iterator[tuple[int, float | None, str]]:
-        """A video that breaks off keeps the rows before the break."""
-        self.fault: InputError | None = None
-        index = unusable = 0
-        try:
-            for index, frame in enumerate(tqdm(frames, total=frames.count, unit="frame", disable=None, leave=False)):
+            def measure(frame: Frame | Unreadable) -> Reading | RobotReading:
                 result = read(frame)
-                reason = _reason(frame, result)
-                if result.deviation_mm is None:
-                    self.unread[reason] += 1
-                unusable += result.status in (Status.RESIZED, Status.UNREADABLE, "wrong_size")
-                if not index and result.status == Status.RESIZED and (frames.rate_hz or frames.count == 1):
-                    raise InputError(f"{path}: frame 0: {reason}")
-                if isinstance(frame, Frame):
-                    show(frame, result)
-                yield index, None if result.deviation_mm is None else round(result.deviation_mm, 2) + 0, result.status
-        except InputError as error:
-            if not index:
-                raise
-            self.fault = error
-        if unusable == index + 1:
-            raise InputError(f"{path}: no frame can be used: {self.unread.most_common(1)[0][0]}")
+                if add and isinstance(frame, Frame):
+                    add(draw(frame.colour(), result))
+                return result
+
+            table = _Table(source, frames, measure)
+            self.write_table(("frame", "deviation_mm", "status"), table.rows())
+        for reason, count in table.unread.most_common(20):
+            self.note(f"{count:,} {'frame' if count == 1 else 'frames'} without a reading: {reason}")
+        if table.fault:
+            raise table.fault
 
     def _reader(self, path: Path, weights: Path | None) -> tuple[Read, Annotate]:
         """Each engine is loaded only for its own kind of camera: the robot's brings torch."""
@@ -96,6 +74,37 @@ class Command(commands.Command):
         for doubt in gauges.doubts():
             self.note(f"{path}: {doubt}")
         return gauges.read, overlay.annotate
+
+
+class _Table:
+    """A source's rows, and what went wrong in them. A video that breaks off keeps the rows before the break."""
+
+    def __init__(self, path: Path, frames: Source, read: Read) -> None:
+        self.path, self.frames, self.read = path, frames, read
+        self.unread: Counter[str] = Counter()
+        self.fault: InputError | None = None
+
+    def rows(self) -> Iterator[tuple[int, float | None, str]]:
+        count = unusable = 0
+        one_size = self.frames.rate_hz or self.frames.count == 1
+        try:
+            for frame in tqdm(self.frames, total=self.frames.count, unit="frame", disable=None, leave=False):
+                result = self.read(frame)
+                if not count and one_size and result.status == Status.RESIZED:
+                    raise InputError(f"{self.path}: frame 0: {_reason(frame, result)}")
+                if result.deviation_mm is None:
+                    self.unread[_reason(frame, result)] += 1
+                    unusable += result.status in _UNUSABLE
+                    yield count, None, result.status
+                else:
+                    yield count, round(result.deviation_mm, 2) + 0, result.status  # adding 0 turns -0.0 into 0.0
+                count += 1
+        except InputError as error:
+            if not count:
+                raise
+            self.fault = error
+        if unusable == count:
+            raise InputError(f"{self.path}: no frame can be used: {self.unread.most_common(1)[0][0]}")
 
 
 def _reason(frame: Frame | Unreadable, result: Reading | RobotReading) -> str:
