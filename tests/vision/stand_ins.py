@@ -2,35 +2,64 @@
 
 import base64
 import hashlib
+import ipaddress
 import itertools
 import json
+import re
 import socket
+import ssl
 import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from beltsite.datadir import free_port, home
 from beltsite.launcher.programs import install
 from tests.running_site import eventually
 
 USER, PASSWORD = "viewer", "p@ss#w/rd%41"
+DIGEST_PASSWORD = "p@ss#w&rd+"  # for a digest mediamtx needs it in the clear, and then allows no / or %
+
+
+def write_certificate(path, host="127.0.0.1"):
+    """One that a camera signed itself, with its key in the same file."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=camera")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(host))]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(certificate.public_bytes(pem) + secret)
+    return path
 
 
 @contextmanager
-def rtsp_server(folder):
-    """Yields its address. Anyone may publish, and reading needs the login."""
+def rtsp_server(folder, certificate=None):
+    """Yields its address. Anyone may publish, and reading needs the login: with a certificate, as a digest over TLS."""
     port = free_port()
-    digest = base64.b64encode(hashlib.sha256(PASSWORD.encode()).digest()).decode()
-    settings = {
+    if certificate:
+        password = DIGEST_PASSWORD
+        settings = {"rtspEncryption": "strict", "rtspsAddress": f"127.0.0.1:{port}", "rtspAuthMethods": ["digest"]}
+        settings |= dict.fromkeys(["rtspServerKey", "rtspServerCert"], str(certificate))
+    else:
+        password = "sha256:" + base64.b64encode(hashlib.sha256(PASSWORD.encode()).digest()).decode()
+        settings = {"rtspAddress": f"127.0.0.1:{port}"}
+    settings |= {
         **dict.fromkeys(["rtmp", "hls", "webrtc", "srt", "api", "metrics", "playback"], False),
-        **{"logLevel": "error", "rtspAddress": f"127.0.0.1:{port}", "rtspTransports": ["tcp"], "readTimeout": "60s"},
+        **{"logLevel": "error", "rtspTransports": ["tcp"], "readTimeout": "60s"},
         "authInternalUsers": [
             {"user": "any", "permissions": [{"action": "publish"}]},
-            {"user": USER, "pass": f"sha256:{digest}", "permissions": [{"action": "read"}]},
+            {"user": USER, "pass": password, "permissions": [{"action": "read"}]},
         ],
         "paths": {"all_others": {}},
     }
@@ -39,7 +68,7 @@ def rtsp_server(folder):
     with subprocess.Popen([program, folder / "mediamtx.yml"], cwd=folder) as server:
         try:
             eventually(lambda: _listens(port))
-            yield f"rtsp://127.0.0.1:{port}"
+            yield f"{'rtsps' if certificate else 'rtsp'}://127.0.0.1:{port}"
         finally:
             server.kill()
 
@@ -81,17 +110,34 @@ def publishing(video, url, rate_hz=10):
             sender.join()
 
 
+def _is_right_digest(header, path, algorithm):
+    """RFC 7616."""
+
+    def digest(*parts):
+        return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+    given = dict(re.findall(r'(\w+)="?([^",]*)', header))
+    counts = given.get("nc", ""), given.get("cnonce", "")
+    return given.get("response") == digest(
+        digest(USER, "camera", PASSWORD), "n0nce", *counts, "auth", digest("GET", path)
+    )
+
+
 @contextmanager
-def http_camera(jpegs):
-    """Yields its address, with /snapshot, /mjpeg, /silent, /page and /moved."""
+def http_camera(jpegs, certificate=None, digest=None):
+    """Yields its address, with /snapshot, /mjpeg, /silent, /page and /moved. `digest` names an algorithm."""
     pictures = itertools.cycle(jpegs)
     login = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
+    challenge = (
+        f'Digest realm="camera", nonce="n0nce", qop="auth", algorithm={digest}' if digest else 'Basic realm="camera"'
+    )
     ended = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            if self.headers["Authorization"] != login:
-                self.answer(401, {"WWW-Authenticate": 'Basic realm="camera"'})
+            given = self.headers["Authorization"]
+            if not given or not (_is_right_digest(given, self.path, digest) if digest else given == login):
+                self.answer(401, {"WWW-Authenticate": challenge})
             elif self.path == "/snapshot":
                 self.answer(200, {"Content-Type": "image/jpeg"}, next(pictures))
             elif self.path == "/page":
@@ -120,9 +166,13 @@ def http_camera(jpegs):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificate)
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             ended.set()
             server.shutdown()

@@ -11,7 +11,15 @@ from apps.vision.engine import streams
 from apps.vision.engine.links import Link, check_address, split_login
 from beltsite.datadir import free_port
 from tests.vision import belts
-from tests.vision.stand_ins import PASSWORD, USER, http_camera, publishing, rtsp_server
+from tests.vision.stand_ins import (
+    DIGEST_PASSWORD,
+    PASSWORD,
+    USER,
+    http_camera,
+    publishing,
+    rtsp_server,
+    write_certificate,
+)
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +38,25 @@ def rtsp(tmp_path_factory):
         yield address, on
 
 
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    return write_certificate(tmp_path_factory.mktemp("certificate") / "camera.pem")
+
+
+@pytest.fixture(scope="module", params=["https", "rtsps"])
+def secure(request, certificate):
+    """The address and password of a camera that wants TLS and a digest login."""
+    if request.param == "https":
+        with http_camera([belts.jpeg(25)], certificate, digest="MD5") as address:
+            yield f"{address}/mjpeg", PASSWORD
+    else:
+        video = belts.write_video(certificate.parent / "a.mp4", [25] * 2)
+        with rtsp_server(certificate.parent, certificate) as address, publishing(video, f"{address}/a"):
+            yield f"{address}/a", DIGEST_PASSWORD
+
+
 def arrivals(address, password=PASSWORD, **options):
-    return closing(streams.live_frames(Link(address, USER, password), 30, **options))
+    return closing(streams.live_frames(Link(address, USER, password, **options), 30))
 
 
 def first_frames(address, count=2, **options):
@@ -63,6 +88,40 @@ def test_a_failure_is_explained_without_the_password(http, rtsp, address, passwo
     with pytest.raises(InputError, match=cause) as caught:
         first_frames(address.format(http=http, rtsp=rtsp[0], free=free_port()), password=password)
     assert caught.value.__cause__ is None
+
+
+def read_mm(address, **options):
+    return belts.meter().read(first_frames(address, 1, **options)[0]).deviation_mm
+
+
+def test_a_camera_that_signed_its_own_certificate_is_read_only_with_the_check_off(secure):
+    address, password = secure
+    with pytest.raises(InputError, match="certificate is not trusted"):
+        first_frames(address, password=password)
+    assert read_mm(address, password=password, verify_certificate=False) == pytest.approx(25, abs=1)
+
+
+def test_a_certificate_that_the_machine_trusts_holds_for_its_own_name_only(secure, certificate, monkeypatch):
+    address, password = secure
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert read_mm(address, password=password) == pytest.approx(25, abs=1)
+    with pytest.raises(InputError, match="certificate is not trusted"):
+        first_frames(address.replace("127.0.0.1", "localhost"), password=password)
+
+
+def test_a_wrong_password_is_refused_by_a_digest_login(secure):
+    with pytest.raises(streams.LoginRefused):
+        first_frames(secure[0], password="wr@ng", verify_certificate=False)
+
+
+def test_snapshots_are_fetched_again_and_again_under_a_sha_256_digest():
+    with http_camera([belts.jpeg(25)], digest="SHA-256") as address:
+        assert [frame.grey.shape for frame in first_frames(f"{address}/snapshot", 3)] == [(540, 960)] * 3
+
+
+def test_an_unknown_digest_is_named():
+    with http_camera([], digest="SHA-512-256") as address, pytest.raises(InputError, match="unknown kind of digest"):
+        first_frames(f"{address}/snapshot")
 
 
 def test_a_stream_that_falls_silent_times_out(http, rtsp, monkeypatch):

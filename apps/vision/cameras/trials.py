@@ -49,8 +49,8 @@ def try_out(progress: Progress, camera_id: int, document: dict[str, Any], frame:
                 progress(0, "Measuring live")
                 if arrival and (not glimpse.is_wanted() or time.monotonic() > ends_s):
                     break
-                if arrival and isinstance(arrival[1], Frame):
-                    show(arrival[1], live=True)
+                if arrival and isinstance(arrival.frame, Frame):
+                    show(arrival.frame, live=True)
     return {"message": "The trial has ended"}
 
 
@@ -96,8 +96,8 @@ def _from_camera(camera: Camera) -> Frame:
     ends_s = time.monotonic() + _PATIENCE_S
     with closing(live_frames(camera.link, rate_hz=10)) as arrivals:
         for arrival in arrivals:
-            if arrival and isinstance(arrival[1], Frame):
-                return arrival[1]
+            if arrival and isinstance(arrival.frame, Frame):
+                return arrival.frame
             if time.monotonic() > ends_s:
                 break
     raise InputError(f"the camera sent no whole picture in {_PATIENCE_S} s")

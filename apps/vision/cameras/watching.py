@@ -7,11 +7,10 @@ from contextlib import closing
 from apps.common.engine.errors import InputError
 from apps.vision.cameras.feeds import Feed
 from apps.vision.engine.links import Link
-from apps.vision.engine.streams import live_frames
+from apps.vision.engine.streams import LoginRefused, live_frames
 
-# Slow after a few tries, since many cameras lock an account that keeps sending a wrong password.
 RETRY_S = (0.5, 1, 2, 4, 8)
-LOGIN_RETRY_S = 60
+LOGIN_RETRY_S = 60  # many cameras lock an account that keeps sending a wrong password
 
 
 def watch(camera_id: int, alive: Callable[[], bool]) -> None:
@@ -26,14 +25,14 @@ def watch(camera_id: int, alive: Callable[[], bool]) -> None:
                 for arrival in arrivals:
                     if arrival:
                         failures = 0
-                        feed.take(arrival[1], time.time() - arrival[0])
+                        feed.take(arrival.frame, time.time() - arrival.age_s)
                     feed.tick()
                     if wanted() != settings:
                         break
         except InputError as error:
             feed.fail(str(error))
-            pause_s = RETRY_S[min(failures, len(RETRY_S) - 1)]
-            retry_s = time.monotonic() + (LOGIN_RETRY_S if failures and "password" in str(error) else pause_s)
+            refused_again = failures > 0 and isinstance(error, LoginRefused)
+            retry_s = time.monotonic() + (LOGIN_RETRY_S if refused_again else RETRY_S[min(failures, len(RETRY_S) - 1)])
             failures += 1
             while time.monotonic() < retry_s and wanted() == settings:
                 feed.tick()

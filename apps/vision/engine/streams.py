@@ -3,10 +3,12 @@
 Every failure is an InputError in plain words. The libraries' own messages quote the address, password and all.
 """
 
+import errno
+import ssl
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import httpx
@@ -21,11 +23,15 @@ TIMEOUT_S = 6.0
 STALE_S = 0.9  # past this a frame is dropped, and with it the rest up to the next key frame
 STARVED_S, STALE_KEY_S = 4.0, 1.8  # an overloaded worker settles for an older key frame, rather than go blind
 
-Clock = Callable[[], float]
-# A frame's age in seconds, and the frame; or None where one was passed over, so that the caller keeps control.
-Arrivals = Generator[tuple[float, Frame | Unreadable] | None, None, None]
 
-_LOGIN_REFUSED = "the camera refused the user name or the password"
+class Arrival(NamedTuple):
+    age_s: float
+    frame: Frame | Unreadable
+
+
+Arrivals = Generator[Arrival | None, None, None]  # None where a frame was passed over, so that the caller keeps control
+
+_UNTRUSTED = "the camera's certificate is not trusted, or is for another name: install one, or turn the check off"
 _NO_SUCH_STREAM = "the camera has no stream at this address: check its path"
 _NO_ANSWER = "nothing answers at this address: check its host and port, and the camera's power"
 _SILENT = f"the camera sent no picture for {TIMEOUT_S:g} s"
@@ -33,7 +39,12 @@ _NOT_VIDEO = "what answers at this address is not a video stream or a picture"
 _ENDED = "the camera ended its stream"
 
 
-def live_frames(link: Link, rate_hz: float, clock: Clock = time.monotonic) -> Arrivals:
+class LoginRefused(InputError):
+    def __init__(self) -> None:
+        super().__init__("the camera refused the user name or the password")
+
+
+def live_frames(link: Link, rate_hz: float) -> Arrivals:
     """At most `rate_hz` frames a second, and only fresh ones. It ends only by raising InputError."""
     host, _ = check_address(link.address)
     try:
@@ -41,17 +52,15 @@ def live_frames(link: Link, rate_hz: float, clock: Clock = time.monotonic) -> Ar
     except OSError:
         raise InputError(f"the host name {host} is not known") from None
     try:
-        yield from (_rtsp if link.address.startswith("rtsp") else _http)(link, rate_hz, clock)
+        yield from (_rtsp if link.address.startswith("rtsp") else _http)(link, rate_hz)
     except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
-        raise InputError(_LOGIN_REFUSED) from None
+        raise LoginRefused from None
     except (av.HTTPNotFoundError, av.HTTPBadRequestError):
         raise InputError(_NO_SUCH_STREAM) from None
     except (av.ExitError, TimeoutError, httpx.ReadTimeout):
         raise InputError(_SILENT) from None
     except (OSError, httpx.ConnectError, httpx.ConnectTimeout) as error:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            raise InputError("the camera's certificate is not trusted: install one, or turn the check off") from None
-        raise InputError(_NO_ANSWER) from None
+        raise InputError(_UNTRUSTED if "CERTIFICATE_VERIFY_FAILED" in str(error) else _NO_ANSWER) from None
     except (av.EOFError, httpx.ReadError, httpx.RemoteProtocolError):
         raise InputError(_ENDED) from None
     except (av.FFmpegError, httpx.HTTPError, httpx.InvalidURL):
@@ -73,7 +82,7 @@ class Lag:
         return now_s - stream_s - self._origin_s
 
 
-def _rtsp(link: Link, rate_hz: float, clock: Clock) -> Arrivals:
+def _rtsp(link: Link, rate_hz: float) -> Arrivals:
     options = {
         "rtsp_transport": "tcp",  # UDP loses packets, which smears the picture
         "allowed_media_types": "video",
@@ -82,16 +91,25 @@ def _rtsp(link: Link, rate_hz: float, clock: Clock) -> Arrivals:
         "analyzeduration": "300000",
         "fpsprobesize": "0",
     }
-    with av.open(link.url(with_login=True), "r", "rtsp", container_options=options, timeout=TIMEOUT_S) as container:
-        yield from _decode(container, rate_hz, clock)
+    if authorities := ssl.get_default_verify_paths().cafile:  # FFmpeg looks only where Red Hat keeps them
+        options["ca_file"] = authorities
+    try:
+        container = av.open(link.url(with_login=True), "r", "rtsp", container_options=options, timeout=TIMEOUT_S)
+    except OSError as error:
+        # FFmpeg has no error of its own for a certificate that it rejects.
+        if error.errno == errno.EIO and link.address.startswith("rtsps") and link.verify_certificate:
+            raise InputError(_UNTRUSTED) from None
+        raise
+    with container:
+        yield from _decode(container, rate_hz)
 
 
-def _decode(container: av.container.InputContainer, rate_hz: float, clock: Clock) -> Arrivals:
+def _decode(container: av.container.InputContainer, rate_hz: float) -> Arrivals:
     stream = sources.video_stream(container, "the stream")
     lag, skipping, due_s = Lag(), True, 0.0
-    asked_s = pictured_s = clock()
+    asked_s = pictured_s = time.monotonic()
     for packet in container.demux(stream):
-        now_s = clock()
+        now_s = time.monotonic()
         stamp = packet.dts if packet.dts is not None else packet.pts
         age_s = 0.0 if stamp is None else lag.seconds(stamp * float(stream.time_base or 0), now_s, now_s - asked_s)
         limit_s = STALE_KEY_S if packet.is_keyframe and now_s - pictured_s > STARVED_S else STALE_S
@@ -104,32 +122,35 @@ def _decode(container: av.container.InputContainer, rate_hz: float, clock: Clock
         skipping |= any(picture.is_corrupt for picture in pictures)  # the damage lasts until the next key frame
         if isinstance(newest, av.VideoFrame) and now_s - age_s >= due_s:
             due_s, pictured_s = max(due_s + 1 / rate_hz, now_s - age_s - 0.5 / rate_hz), now_s
-            yield age_s, sources.from_video(newest, now_s - age_s)
+            yield Arrival(age_s, sources.from_video(newest, now_s - age_s))
         elif now_s - max(pictured_s, due_s) > 3 * TIMEOUT_S:
             raise InputError("the stream gives no picture that can be decoded in time")
         else:
             yield None
-        asked_s = clock()
+        asked_s = time.monotonic()
 
 
-def _http(link: Link, rate_hz: float, clock: Clock) -> Arrivals:
-    with httpx.Client(timeout=TIMEOUT_S, trust_env=False, verify=link.verify_certificate) as client:
+def _http(link: Link, rate_hz: float) -> Arrivals:
+    # The machine's own authorities, unlike those that httpx ships, can include the plant's.
+    verify = link.verify_certificate and ssl.create_default_context()
+    uncompressed = {"Accept-Encoding": "identity"}
+    with httpx.Client(timeout=TIMEOUT_S, trust_env=False, verify=verify, headers=uncompressed) as client:
         while True:
-            asked_s = clock()
+            asked_s = time.monotonic()
             with closing(_get(client, link)) as response:
                 kind = response.headers.get("content-type", "").lower()
                 if kind.startswith("text/"):
                     raise InputError(_NOT_VIDEO)
                 if not kind.startswith("image/"):
-                    yield from _http_video(response, kind, rate_hz, clock)
+                    yield from _http_video(response, kind, rate_hz)
                     return
-                content = _Body(response, clock).read_all()
+                content = _Body(response).read_all()
             try:
                 frame = sources.decode_picture(content, "the snapshot")
-                yield clock() - asked_s, Frame(frame.grey, frame.colour, asked_s)
+                yield Arrival(time.monotonic() - asked_s, Frame(frame.grey, frame.colour, asked_s))
             except InputError as error:
-                yield 0.0, Unreadable(str(error))
-            while (wait_s := asked_s + 1 / rate_hz - clock()) > 0:
+                yield Arrival(0.0, Unreadable(str(error)))
+            while (wait_s := asked_s + 1 / rate_hz - time.monotonic()) > 0:
                 time.sleep(min(wait_s, 0.25))
                 yield None
 
@@ -141,23 +162,29 @@ def _get(client: httpx.Client, link: Link) -> httpx.Response:
         response.close()
         digest = "digest" in response.headers.get("www-authenticate", "").lower()
         client.auth = (httpx.DigestAuth if digest else httpx.BasicAuth)(link.username, link.password)
-        response = client.send(client.build_request("GET", link.url()), stream=True)
-    if response.status_code != 200:
-        response.close()
-        known = {401: _LOGIN_REFUSED, 403: _LOGIN_REFUSED, 404: _NO_SUCH_STREAM}
-        other = "a redirect: enter the address that it leads to" if response.is_redirect else response.status_code
-        raise InputError(known.get(response.status_code, f"the camera answered with {other}"))
-    return response
+        try:
+            response = client.send(client.build_request("GET", link.url()), stream=True)
+        except (KeyError, ValueError, NotImplementedError):  # how httpx meets a digest that it does not know
+            raise InputError("the camera asks for an unknown kind of digest login: set it to MD5 or SHA-256") from None
+    if response.status_code == 200:
+        return response
+    response.close()
+    if response.status_code in (401, 403):
+        raise LoginRefused
+    if response.is_redirect:
+        raise InputError("the camera answered with a redirect: enter the address that it leads to")
+    raise InputError(
+        _NO_SUCH_STREAM if response.status_code == 404 else f"the camera answered with {response.status_code}"
+    )
 
 
-def _http_video(response: httpx.Response, kind: str, rate_hz: float, clock: Clock) -> Arrivals:
-    body: Any = _Body(response, clock)
+def _http_video(response: httpx.Response, kind: str, rate_hz: float) -> Arrivals:
+    body: Any = _Body(response)
     options = {"format_whitelist": sources.VIDEO_FORMATS, "analyzeduration": "1", "probesize": "200000"}
+    container_format = "mpjpeg" if kind.startswith("multipart/") else None
     try:
-        with av.open(
-            body, "r", "mpjpeg" if kind.startswith("multipart/") else None, container_options=options
-        ) as video:
-            for arrival in _decode(video, rate_hz, clock):
+        with av.open(body, "r", container_format, container_options=options) as video:
+            for arrival in _decode(video, rate_hz):
                 body.renew()
                 yield arrival
     except av.FFmpegError:
@@ -170,19 +197,19 @@ def _http_video(response: httpx.Response, kind: str, rate_hz: float, clock: Cloc
 class _Body:
     """A response as a file. A camera that dribbles bytes for ever meets a deadline here."""
 
-    def __init__(self, response: httpx.Response, clock: Clock) -> None:
+    def __init__(self, response: httpx.Response) -> None:
         self._chunks: Iterator[bytes] = response.iter_raw()
-        self._clock, self._rest = clock, b""
+        self._rest = b""
         self.fault: Exception | None = None
         self.renew()
 
     def renew(self) -> None:
-        self._deadline_s = self._clock() + 2 * TIMEOUT_S
+        self._deadline_s = time.monotonic() + 2 * TIMEOUT_S
 
     def read(self, size: int) -> bytes:
         """Called from inside FFmpeg, where nothing may be raised: a fault looks like the end."""
         try:
-            if self._clock() > self._deadline_s:
+            if time.monotonic() > self._deadline_s:
                 raise TimeoutError
             self._rest = self._rest or next(self._chunks, b"")
         except (httpx.HTTPError, TimeoutError) as error:
