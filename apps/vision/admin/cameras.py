@@ -1,48 +1,16 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.text import capfirst
 from simple_history.admin import SimpleHistoryAdmin
 
 from apps.common.admin import ReadOnlyAdmin, SingleRowAdmin
-from apps.common.engine.errors import InputError
-from apps.jobs.routines import wake
-from apps.vision.cameras.calibrations import give_sensor
-from apps.vision.engine.links import check_address, split_login
-from apps.vision.models.cameras import Calibration, Camera, CameraFault, CameraSettings
-
-
-class CameraForm(forms.ModelForm[Camera]):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["address"].widget.attrs |= {"class": "vLargeTextField", "autocomplete": "off"}
-        if self.is_bound:
-            # Done before validation, since a refused form shows again what was typed.
-            typed = split_login(self.data.get("address", ""))
-            login = {name: value for name in ("username", "password") if (value := getattr(typed, name))}
-            self.data = {**dict(self.data.items()), "address": typed.address, **login}
-
-    def clean_address(self) -> str:
-        address = self.cleaned_data["address"]
-        try:
-            place = address and check_address(address)
-        except InputError as error:
-            raise forms.ValidationError(f"{capfirst(str(error))}.") from error
-        kept_password = self.instance.password and not self.data.get("password")
-        if place and kept_password and (not self.instance.address or check_address(self.instance.address) != place):
-            raise forms.ValidationError("Type the password again: the stored one is not sent to another host.")
-        return address
-
-    def full_clean(self) -> None:
-        super().full_clean()
-        if self._errors and self.data.get("password"):  # type: ignore[attr-defined]
-            self.add_error("password", "Type it again, since it is never sent back to the page.")
+from apps.vision.cameras.forms import CameraForm, camera_saved
+from apps.vision.models.cameras import Calibration, Camera, CameraSettings
 
 
 class CalibrationInline(ReadOnlyAdmin, admin.TabularInline[Calibration, Camera]):
@@ -84,10 +52,7 @@ class CameraAdmin(SimpleHistoryAdmin):
 
     def save_model(self, request: HttpRequest, obj: Camera, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        give_sensor(obj)
-        if {"address", "enabled"} & set(form.changed_data) and not obj.is_watched:
-            CameraFault.objects.filter(camera=obj).delete()
-        wake("vision.find_unwatched", "upkeep")
+        camera_saved(obj, form.changed_data)
 
     def response_add(self, request: HttpRequest, obj: Camera, post_url_continue: Any = None) -> HttpResponse:
         if "_save" in request.POST:

@@ -1,7 +1,6 @@
 """Versions of a camera's calibration."""
 
 import io
-import json
 import uuid
 import zipfile
 from typing import Any
@@ -11,9 +10,8 @@ from django.db import transaction
 from django.db.models import Max
 from pydantic import TypeAdapter
 
-from apps.common.engine.documents import parse_document
+from apps.common.engine.documents import validate_document
 from apps.common.engine.errors import InputError
-from apps.plant.models import Sensor
 from apps.vision.engine.gauge.camera import FixedCamera
 from apps.vision.models.cameras import Calibration, Camera
 
@@ -22,7 +20,7 @@ REFERENCE = "reference.jpg"
 
 
 def parse_camera(document: dict[str, Any]) -> FixedCamera:
-    return parse_document(json.dumps({"reference": REFERENCE} | document).encode(), _FIXED, "the calibration")
+    return validate_document({"reference": REFERENCE} | document, _FIXED, "the calibration")
 
 
 def checked(document: dict[str, Any]) -> dict[str, Any]:
@@ -64,12 +62,3 @@ def export(calibration: Calibration) -> bytes:
         archive.writestr("camera.json", parse_camera(calibration.document).model_dump_json(indent=2, exclude_none=True))
         archive.writestr(REFERENCE, reference_of(calibration))
     return content.getvalue()
-
-
-def give_sensor(camera: Camera) -> None:
-    """A section that has no deviation sensor yet gets one for the camera's readings."""
-    if not Sensor.objects.filter(section=camera.section).exists():
-        code = f"{camera.section.code[:45]}-deviation"
-        if Sensor.objects.filter(code=code).exists():
-            code += f"-{camera.pk}"
-        Sensor.objects.create(code=code, name=f"Camera {camera.code}", section=camera.section)

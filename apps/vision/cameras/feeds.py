@@ -12,6 +12,7 @@ from django.db import Error, connection
 
 from apps.common.engine.errors import InputError
 from apps.plant.current import current_plant
+from apps.plant.engine.description import STOPPED_SHARE
 from apps.telemetry.readings import newest
 from apps.telemetry.store import CLOCK_TOLERANCE_S, store_readings
 from apps.vision.cameras import faults
@@ -28,7 +29,6 @@ logger = logging.getLogger(__name__)
 STORE_EVERY_S = 0.5
 REFRESH_EVERY_S = 3.0
 PICTURE_EVERY_S, IDLE_PICTURE_EVERY_S = 1.0, 5.0
-STOPPED_SHARE = 0.02  # of the rated speed
 MOST_WAITING = 100_000  # readings that are held while the database is away
 
 
@@ -132,9 +132,7 @@ class Feed:
         conveyor, section = stored.plant.section_by_code[camera.section.code]
         self._sensor_id = stored.sensor_id("deviation", section.code)
         # No warning level is under half the limit.
-        limits_mm = [
-            limit or 0.05 * conveyor.belt_width_mm for limit in (section.limit_left_mm, section.limit_right_mm)
-        ]
+        limits_mm = [limit or conveyor.standard_limit_mm for limit in (section.limit_left_mm, section.limit_right_mm)]
         self._notable_mm = min(limits_mm) / 2
         self._wanted = self.glimpse.is_wanted()
         if speed := stored.plant.sensor("speed", conveyor.code):
