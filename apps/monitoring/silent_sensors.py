@@ -10,7 +10,7 @@ from apps.monitoring.engine.outages import Outage, Silent, group
 from apps.plant.current import StoredPlant
 from apps.plant.engine.description import Sensor
 from apps.plant.models import Site
-from apps.telemetry.connection_faults import connection_faults
+from apps.telemetry.plc.health import connection_faults
 from apps.telemetry.readings import newest
 from apps.vision.evidence import camera_faults
 

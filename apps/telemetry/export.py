@@ -1,5 +1,6 @@
 """History as rows for a download, read a page at a time so that any period takes the same memory."""
 
+import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 from typing import Any
@@ -45,6 +46,7 @@ def _pages_of_edges(start: datetime, end: datetime, every: str, zone: tzinfo) ->
         yield days[: days.searchsorted(end.timestamp()) + 1]
         return
     step_s = STEPS_S[every]
-    first, last = (start.timestamp() - days[0]) // step_s, -((days[0] - end.timestamp()) // step_s)
+    first = math.floor((start.timestamp() - days[0]) / step_s)
+    last = math.ceil((end.timestamp() - days[0]) / step_s)
     for page in np.arange(first, last, PAGE_ROWS):
         yield days[0] + step_s * np.arange(page, min(page + PAGE_ROWS, last) + 1)

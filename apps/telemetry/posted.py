@@ -1,11 +1,11 @@
 """Rows posted to the API. Checked in a plain loop, since a serializer would cost ten times the storing."""
 
 import math
-from datetime import datetime
 from typing import Any
 
 from apps.common.engine.errors import InputError
 from apps.plant.current import current_plant
+from apps.telemetry.engine import iso_time
 from apps.telemetry.store import Stored, store_readings
 
 MAX_ROWS = 100_000
@@ -42,19 +42,9 @@ def _parse(row: Any, sensor_ids: dict[str, int], known_times: dict[str, float]) 
     if not isinstance(code, str) or code not in sensor_ids:
         raise InputError(f"there is no sensor {code!r:.80}")
     if not isinstance(text, str) or (time_s := known_times.get(text)) is None:
-        time_s = known_times[text] = _parse_time(text)
+        time_s = known_times[text] = iso_time.epoch_s(text)
     try:
         number = math.nan if isinstance(value, bool) else float(value)
     except (ValueError, TypeError, OverflowError):
         number = math.nan
     return sensor_ids[code], time_s, number
-
-
-def _parse_time(text: Any) -> float:
-    try:
-        moment = datetime.fromisoformat(text.upper())
-    except (ValueError, AttributeError):
-        raise InputError(f"the time {text!r:.80} is not ISO 8601, such as 2030-01-31T06:00:00Z") from None
-    if moment.tzinfo is None:
-        raise InputError(f"the time {text!r:.80} needs an offset, such as Z or +02:00")
-    return moment.timestamp()

@@ -10,7 +10,7 @@ from django.utils import timezone
 from apps.jobs.locks import lock_until_commit
 from apps.telemetry import rollups
 from apps.telemetry.engine.series import ROLLUP_WIDTHS_S
-from apps.telemetry.models.rollups import Retention
+from apps.telemetry.models.retention import Retention
 from apps.telemetry.partitions import partition_name, stored_months
 
 logger = logging.getLogger(__name__)

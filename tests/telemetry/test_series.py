@@ -11,7 +11,8 @@ from apps.plant.models import Site
 from apps.telemetry import retention, rollups
 from apps.telemetry.engine.series import Series, chart_grid, cover
 from apps.telemetry.models.readings import Reading
-from apps.telemetry.models.rollups import PendingMinute, Retention, Rollup
+from apps.telemetry.models.retention import Retention
+from apps.telemetry.models.rollups import PendingMinute, Rollup
 from apps.telemetry.series import day_edges, series, summaries
 from apps.telemetry.store import store_readings
 

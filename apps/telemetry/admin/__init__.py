@@ -1,1 +1,1 @@
-from apps.telemetry.admin import connections, history  # noqa: F401
+from apps.telemetry.admin import connections, retention  # noqa: F401

@@ -19,38 +19,13 @@ from apps.telemetry.engine.plc import identity
 from apps.telemetry.models.connections import Connection, Tag
 from apps.telemetry.plc import forms, health, trial, watching
 
-MAX_TAGS = 1000
-
 
 class TagInline(AutocompleteRows, admin.TabularInline[Tag, Connection]):
     model = Tag
     autocomplete_fields = ["sensor"]
     verbose_name_plural = "tags (reading = raw value × scale + offset, in the sensor's unit)"
     extra = 0
-    max_num = MAX_TAGS
-
-
-class MqttTags(TagInline):
-    form = forms.MqttTagForm
-    fields = ["sensor", "address", "value_path", "time_path", "quality_path", "scale", "offset"]
-
-
-class OpcUaTags(TagInline):
-    form = forms.OpcUaTagForm
-    fields = ["sensor", "address", "scale", "offset"]
-
-
-class ModbusTags(TagInline):
-    form = forms.ModbusTagForm
-    fields = ["sensor", "table", "address", "data_type", "byte_order", "scale", "offset"]
-
-
-INLINES = {"mqtt": MqttTags, "opcua": OpcUaTags, "modbus": ModbusTags}
-OWN_FIELDS = {
-    "mqtt": ["security", "username", "password"],
-    "opcua": ["path", "security", "username", "password", "source_times"],
-    "modbus": ["unit_id", "security"],
-}
+    max_num = forms.MAX_TAGS
 
 
 @admin.register(Connection)
@@ -73,7 +48,7 @@ class ConnectionAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
         ]
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        if request.GET.get("protocol") in INLINES:
+        if request.GET.get("protocol") in Connection.Protocol.values:
             return super().add_view(request, *args, **kwargs)
         return self._page(request, "choose_protocol", title="Add a PLC connection")
 
@@ -82,7 +57,7 @@ class ConnectionAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
         return super().get_form(request, obj, *args, **kwargs)
 
     def get_inlines(self, request: HttpRequest, obj: Connection | None = None) -> Any:
-        return [INLINES[_protocol(request, obj)]]
+        return [type("Tags", (TagInline,), {"form": forms.TAG_FORMS[_protocol(request, obj)]})]
 
     def get_fieldsets(self, request: HttpRequest, obj: Connection | None = None) -> Any:
         protocol = _protocol(request, obj)
@@ -90,7 +65,7 @@ class ConnectionAdmin(SaveAndTestAdmin, SimpleHistoryAdmin):
         shown = ["thumbprints"] if obj and (obj.trusted_certificate or obj.client_certificate) else []
         return [
             (None, {"fields": ["name", "enabled", *(["state", "latest"] if obj else [])]}),
-            (Connection.Protocol(protocol).label, {"fields": ["host", "port", *OWN_FIELDS[protocol], *shown]}),
+            (Connection.Protocol(protocol).label, {"fields": ["host", "port", *forms.OWN_FIELDS[protocol], *shown]}),
             ("Certificates", certificates),
         ]
 

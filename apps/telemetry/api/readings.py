@@ -50,11 +50,14 @@ class ReadingsView(views.APIView):
         if (sensor_id := current_plant().sensor_ids.get(code)) is None:
             raise exceptions.NotFound(f"There is no sensor {code}.")
         lookups = {"start": "time__gte", "end": "time__lte", "after": "time__gt"}
-        readings = Reading.objects.filter(sensor=sensor_id, **{v: query[k] for k, v in lookups.items() if k in query})
-        rows = list(readings.order_by("time").values_list("time", "value")[: limit + 1])
-        more = len(rows) > limit and replace_query_param(request.build_absolute_uri(), "after", str(rows[limit - 1][0]))
-        results = [{"sensor": code, "time": time, "value": value} for time, value in rows[:limit]]
-        return Response({"next": more or None, "results": results})
+        bounds = {lookup: query[name] for name, lookup in lookups.items() if name in query}
+        rows = Reading.objects.filter(sensor=sensor_id, **bounds).order_by("time").values_list("time", "value")
+        results = [{"sensor": code, "time": time, "value": value} for time, value in rows[: limit + 1]]
+        next_url = None
+        if len(results) > limit:
+            results.pop()
+            next_url = replace_query_param(request.build_absolute_uri(), "after", str(results[-1]["time"]))
+        return Response({"next": next_url, "results": results})
 
     @extend_schema(request=ReadingSerializer(many=True), responses={200: ReceiptSerializer, 207: ReceiptSerializer})
     def post(self, request: Request) -> Response:

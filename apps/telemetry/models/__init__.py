@@ -1,1 +1,1 @@
-from apps.telemetry.models import connections, imports, readings, rollups  # noqa: F401
+from apps.telemetry.models import connections, imports, readings, retention, rollups  # noqa: F401

@@ -11,11 +11,18 @@ from apps.common.engine.tls import check_pair
 from apps.common.fields import CLEAR
 from apps.common.remote_admin import CertificateField, check_host
 from apps.telemetry.engine.plc import identity, payloads, registers
-from apps.telemetry.models.connections import Connection
+from apps.telemetry.models.connections import Connection, Tag
 from apps.telemetry.plc.watching import MAX_CONNECTIONS
 
 Protocol, Security = Connection.Protocol, Connection.Security
 
+MAX_TAGS = 1000
+# Besides the name, the host, the port and the certificates.
+OWN_FIELDS = {
+    "mqtt": ["security", "username", "password"],
+    "opcua": ["path", "security", "username", "password", "source_times"],
+    "modbus": ["unit_id", "security"],
+}
 # Plain, and secured.
 USUAL_PORTS = {"mqtt": (1883, 8883), "opcua": (4840, 4840), "modbus": (502, 802)}
 NODE_ID = re.compile(r"(ns=\d{1,4};|nsu=[^;]+;)?(i=\d{1,9}|[sgb]=.+)")
@@ -86,6 +93,8 @@ class TagForm(forms.ModelForm):
 
 class MqttTagForm(TagForm):
     class Meta:
+        model = Tag
+        fields = ["sensor", "address", "value_path", "time_path", "quality_path", "scale", "offset"]
         labels = {"address": "Topic"}
 
     def clean(self) -> dict[str, Any]:
@@ -102,6 +111,8 @@ class MqttTagForm(TagForm):
 
 class OpcUaTagForm(TagForm):
     class Meta:
+        model = Tag
+        fields = ["sensor", "address", "scale", "offset"]
         labels = {"address": "Node id"}
         help_texts = {"address": "Such as ns=2;s=C3.Speed or nsu=urn:plant:plc;i=1042."}
 
@@ -119,6 +130,10 @@ class ModbusTagForm(TagForm):
         help_text="Holding register 40001 is address 0.",
     )
 
+    class Meta:
+        model = Tag
+        fields = ["sensor", "table", "address", "data_type", "byte_order", "scale", "offset"]
+
     def clean(self) -> dict[str, Any]:
         data = super().clean() or {}
         if {"address", "table", "data_type"} <= data.keys():
@@ -127,3 +142,6 @@ class ModbusTagForm(TagForm):
             else:
                 data["address"] = str(data["address"])
         return data
+
+
+TAG_FORMS: dict[str, type[TagForm]] = {"mqtt": MqttTagForm, "opcua": OpcUaTagForm, "modbus": ModbusTagForm}

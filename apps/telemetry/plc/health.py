@@ -1,5 +1,6 @@
 """How a connection and its tags are doing, in words."""
 
+import time
 from dataclasses import dataclass
 
 from django.db.models import Prefetch, QuerySet
@@ -50,3 +51,16 @@ def tag_states(connection: Connection, now_s: float) -> list[TagState]:
         fault = "" if fresh else seen.get("fault") or silence
         states.append(TagState(tag, seen.get("raw", ""), seen.get("value"), seen.get("time_s"), fault))
     return states
+
+
+def connection_faults() -> dict[int, str]:
+    """Why a PLC connection gives no readings, by sensor id."""
+    faults, now_s = {}, time.time()
+    for connection in with_health(Connection.objects.only("name", "enabled", "health")):
+        if fault := link_fault(connection, now_s):
+            for tag in connection.tags.all():
+                faults[tag.sensor_id] = f"Connection {connection} is down: {fault}."
+        for state in tag_states(connection, now_s):
+            if state.fault:
+                faults[state.tag.sensor_id] = f"Tag {state.tag} on {connection}: {state.fault}."
+    return faults

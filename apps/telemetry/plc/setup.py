@@ -3,19 +3,20 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from apps.telemetry.engine.plc import tags
+from apps.telemetry.engine.plc.endpoint import Endpoint
+from apps.telemetry.engine.plc.tags import Tag
 from apps.telemetry.models.connections import Connection
 
 
 @dataclass(frozen=True)
 class Setup:
-    endpoint: tags.Endpoint
-    tags: tuple[tags.Tag, ...]
+    endpoint: Endpoint
+    tags: tuple[Tag, ...]
 
 
 def setup_of(row: Connection) -> Setup:
-    stored = row.tags.select_related("sensor")
-    return Setup(_copy(tags.Endpoint, row), tuple(_copy(tags.Tag, t, period_s=t.sensor.period_s) for t in stored))
+    tags = [_copy(Tag, tag, period_s=tag.sensor.period_s) for tag in row.tags.select_related("sensor")]
+    return Setup(_copy(Endpoint, row), tuple(tags))
 
 
 def trusting_server(connection_id: int, setup: Setup) -> Setup:

@@ -9,7 +9,8 @@ import numpy as np
 from apps.common.engine.errors import InputError
 from apps.jobs.models import Job
 from apps.jobs.running import Progress, start_job
-from apps.telemetry.engine.plc import registers, tags
+from apps.telemetry.engine.plc import client, registers
+from apps.telemetry.engine.plc.tags import Sample, Tag
 from apps.telemetry.models.connections import Connection
 from apps.telemetry.plc.setup import Setup, setup_of, trusting_server
 from apps.telemetry.store import faults
@@ -42,12 +43,12 @@ def run(progress: Progress, connection_id: int) -> dict[str, Any]:
     return {"message": f"Connected to {setup.endpoint}. Tags with a reading: {good} of {len(rows)}.", "tags": rows}
 
 
-def _listen(setup: Setup, progress: Progress) -> dict[int, tags.Sample]:
+def _listen(setup: Setup, progress: Progress) -> dict[int, Sample]:
     """A poll answers for every tag at once. A broker is given time to send a good message for each."""
-    newest: dict[int, tags.Sample] = {}
-    good: dict[int, tags.Sample] = {}
+    newest: dict[int, Sample] = {}
+    good: dict[int, Sample] = {}
     started_s = time.monotonic()
-    with contextlib.closing(tags.read(setup.endpoint, setup.tags)) as batches:
+    with contextlib.closing(client.read(setup.endpoint, setup.tags)) as batches:
         for batch in batches:
             newest.update({sample.sensor_id: sample for sample in batch})
             good.update({sample.sensor_id: sample for sample in batch if not sample.fault})
@@ -58,7 +59,7 @@ def _listen(setup: Setup, progress: Progress) -> dict[int, tags.Sample]:
     return newest | good
 
 
-def _row(setup: Setup, tag: tags.Tag, sample: tags.Sample) -> dict[str, Any]:
+def _row(setup: Setup, tag: Tag, sample: Sample) -> dict[str, Any]:
     refusals = faults(np.array([sample.time_s]), np.array([sample.value]), time.time())
     fault = sample.fault or next((reason for reason, rows in refusals.items() if rows[0]), "")
     row: dict[str, Any] = {"address": tag.address, "raw": sample.raw, "fault": fault}

@@ -11,7 +11,8 @@ from django import db
 from apps.common.engine.errors import InputError
 from apps.jobs import leases
 from apps.jobs.routines import send
-from apps.telemetry.engine.plc import tags
+from apps.telemetry.engine.plc import client
+from apps.telemetry.engine.plc.tags import Sample
 from apps.telemetry.models.connections import Connection, Health
 from apps.telemetry.plc.setup import Setup, setup_of, trusting_server
 from apps.telemetry.store import store_readings
@@ -72,7 +73,7 @@ class _Watcher:
         self.seen.clear()
         try:
             setup, check_s = trusting_server(self.connection_id, setup), 0.0
-            with contextlib.closing(tags.read(setup.endpoint, setup.tags)) as batches:
+            with contextlib.closing(client.read(setup.endpoint, setup.tags)) as batches:
                 for batch in batches:
                     if not self.lease.alive():
                         break
@@ -93,7 +94,7 @@ class _Watcher:
             return fault
         return ""
 
-    def _store(self, batch: list[tags.Sample]) -> None:
+    def _store(self, batch: list[Sample]) -> None:
         good = [index for index, sample in enumerate(batch) if not sample.fault]
         columns = [(batch[index].sensor_id, batch[index].time_s, batch[index].value) for index in good]
         refused = store_readings(*zip(*columns, strict=True)).refused if good else {}

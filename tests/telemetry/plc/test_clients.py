@@ -8,8 +8,10 @@ from asyncua import ua
 
 from apps.common.engine.errors import InputError
 from apps.telemetry.engine.plc import modbus as modbus_client
+from apps.telemetry.engine.plc.client import read
+from apps.telemetry.engine.plc.endpoint import Endpoint
 from apps.telemetry.engine.plc.identity import new_identity
-from apps.telemetry.engine.plc.tags import Endpoint, Tag, read
+from apps.telemetry.engine.plc.tags import Tag
 from beltsite.datadir import free_port
 from tests.certificates import self_signed
 from tests.running_site import eventually

@@ -7,10 +7,10 @@ import pytest
 from django import db
 
 from apps.jobs import leases
-from apps.telemetry.connection_faults import connection_faults
 from apps.telemetry.models.connections import Connection, Health, Tag
 from apps.telemetry.models.readings import Reading
 from apps.telemetry.plc import watching
+from apps.telemetry.plc.health import connection_faults
 from apps.telemetry.readings import newest
 from tests.running_site import eventually
 from tests.telemetry.plc.servers import HOST, LOGIN

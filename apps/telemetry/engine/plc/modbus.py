@@ -11,7 +11,9 @@ from pymodbus.exceptions import ModbusException
 
 from apps.common.engine.errors import InputError
 from apps.telemetry.engine.plc import registers
-from apps.telemetry.engine.plc.tags import TIMEOUT_S, Batches, Endpoint, Sample, Schedule, Tag
+from apps.telemetry.engine.plc.endpoint import TIMEOUT_S, Endpoint
+from apps.telemetry.engine.plc.schedule import Schedule
+from apps.telemetry.engine.plc.tags import Batches, Sample, Tag
 
 # Faults are shown as the connection's health. The library would log each of them at every retry.
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)

@@ -11,7 +11,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from apps.common.engine.errors import InputError
 from apps.telemetry.engine.plc import payloads
-from apps.telemetry.engine.plc.tags import TICK_S, TIMEOUT_S, Batches, Endpoint, Sample, Tag
+from apps.telemetry.engine.plc.endpoint import TIMEOUT_S, Endpoint
+from apps.telemetry.engine.plc.schedule import TICK_S
+from apps.telemetry.engine.plc.tags import Batches, Sample, Tag
 
 # A broker that goes silent is noticed after twice this.
 KEEPALIVE_S = 5

@@ -18,7 +18,9 @@ from apps.common.engine.addresses import resolve_allowed
 from apps.common.engine.errors import InputError
 from apps.common.engine.tls import PEM
 from apps.telemetry.engine.plc import identity
-from apps.telemetry.engine.plc.tags import TIMEOUT_S, Batches, Endpoint, Sample, Schedule, Tag, excerpt, explained
+from apps.telemetry.engine.plc.endpoint import TIMEOUT_S, Endpoint, explained
+from apps.telemetry.engine.plc.schedule import Schedule
+from apps.telemetry.engine.plc.tags import Batches, Sample, Tag, excerpt
 
 # Faults are shown as the connection's health. The library would log each of them at every retry.
 logging.getLogger("asyncua").setLevel(logging.CRITICAL)
@@ -37,7 +39,7 @@ CLOCK_TOLERANCE_S = 60
 
 def read(endpoint: Endpoint, tags: Sequence[Tag]) -> Batches:
     client, schedule, clock = _client(endpoint), Schedule(tags), _Clock(endpoint.source_times)
-    with asyncio.Runner() as runner, _explained(endpoint):
+    with asyncio.Runner() as runner, _explained_refusals(endpoint):
         runner.run(_connect(client, endpoint))
         try:
             # Looked up in every session, since a server may number its namespaces anew when it restarts.
@@ -52,7 +54,7 @@ def read(endpoint: Endpoint, tags: Sequence[Tag]) -> Batches:
 
 
 def server_certificate(endpoint: Endpoint) -> str:
-    with explained(endpoint), _explained(endpoint):
+    with explained(endpoint), _explained_refusals(endpoint):
         resolve_allowed(endpoint.host)
         return asyncio.run(_offered_certificate(_client(endpoint), endpoint))
 
@@ -96,7 +98,7 @@ async def _offered_certificate(client: Client, endpoint: Endpoint) -> str:
 
 
 @contextlib.contextmanager
-def _explained(endpoint: Endpoint) -> Iterator[None]:
+def _explained_refusals(endpoint: Endpoint) -> Iterator[None]:
     try:
         yield
     except ua.UaStatusCodeError as error:

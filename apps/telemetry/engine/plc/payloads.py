@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 import jsonpath
 
 from apps.common.engine.errors import InputError
+from apps.telemetry.engine import iso_time
 from apps.telemetry.engine.plc.tags import Sample, Tag, excerpt
 
 MAX_PAYLOAD_BYTES = 256_000
@@ -88,16 +88,6 @@ def _epoch_s(stamp: Any) -> float:
     try:
         number = float(stamp)
     except (TypeError, ValueError, OverflowError):
-        return _iso_s(str(stamp))
+        return iso_time.epoch_s(stamp)
     # Seconds, milliseconds, microseconds or nanoseconds: only one of them gives a date in our time.
     return next((number / unit for unit in (1, 1e3, 1e6) if number / unit < 1e11), number / 1e9)
-
-
-def _iso_s(text: str) -> float:
-    try:
-        moment = datetime.fromisoformat(text.upper())
-    except ValueError:
-        raise InputError(f"the time {excerpt(text)} is neither ISO 8601 nor an epoch time") from None
-    if moment.tzinfo is None:
-        raise InputError(f"the time {excerpt(text)} needs an offset, such as Z or +02:00")
-    return moment.timestamp()

@@ -2,7 +2,7 @@ from django.contrib import admin
 from simple_history.admin import SimpleHistoryAdmin
 
 from apps.common.admin import SingleRowAdmin
-from apps.telemetry.models.rollups import Retention
+from apps.telemetry.models.retention import Retention
 
 
 @admin.register(Retention)
