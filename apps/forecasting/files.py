@@ -58,6 +58,15 @@ def plant_series(
         note(f"{untimed}. Rows are taken to be {step_s:g} s apart, the sensor's period")
 
     network = Network.of(plant).upstream([conveyor.code])
+    speeds, feeds = _speeds_and_feeds(table, plant, network, note)
+    arrivals = Arrivals.of(network, speeds, feeds, rows=len(table), step_s=step_s)
+    series = section_series(conveyor, section, values, arrivals, np.arange(len(table)), step_s)
+    return series, unseen_load_cost(conveyor)
+
+
+def _speeds_and_feeds(
+    table: Table, plant: Plant, network: Network, note: Callable[[str], None]
+) -> tuple[dict[str, Floats], dict[str, Floats]]:
     speeds: dict[str, Floats] = {}
     feeds: dict[str, Floats] = {}
     absent = []
@@ -72,9 +81,7 @@ def plant_series(
                 absent.append(source.code)
     if absent:
         note(f"No column for {', '.join(absent[:20])}: a missing speed is the rated one, and a missing feed is unknown")
-    arrivals = Arrivals.of(network, speeds, feeds, rows=len(table), step_s=step_s)
-    series = section_series(conveyor, section, values, arrivals, np.arange(len(table)), step_s)
-    return series, unseen_load_cost(conveyor)
+    return speeds, feeds
 
 
 def _spacing_s(table: Table, sensor: Sensor) -> float:

@@ -147,16 +147,26 @@ def test_fresh_readings_from_a_file_are_never_live_and_future_ones_are_rejected(
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("time,TB-speed\n,ft/min\n2024-03-25T06:00Z,600\n", "no column has a sensor's code and unit"),
-        ("time,tag,value,unit\n2024-03-25T06:00Z,TB-speed,600,ft/min\n", "no column has a sensor's code and unit"),
-        ("time,TB-speed\n2024-03-25 06:00,4\n", "give --timezone Asia/Kolkata"),
-    ],
+    "content",
+    ["time,TB-speed\n,ft/min\n2024-03-25T06:00Z,600\n", "time,tag,value,unit\n2024-03-25T06:00Z,TB-speed,600,ft/min\n"],
 )
-def test_the_command_does_not_guess_a_unit_or_a_zone(test_bed, command, content, cause):
-    Site.current()
-    Site.objects.update(time_zone="Asia/Kolkata")
-    with pytest.raises(InputError, match=cause):
+def test_the_command_does_not_guess_a_unit(test_bed, command, content):
+    with pytest.raises(InputError, match="no column has a sensor's code and unit"):
         command(content)
     assert (stored(), Import.objects.count()) == ([], 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "zone", "offset"), [([], "Asia/Kolkata", "+05:30"), (["--timezone=UTC"], "UTC", "Z")]
+)
+def test_times_without_an_offset_are_in_the_sites_zone_unless_told_otherwise(test_bed, command, options, zone, offset):
+    Site.objects.update_or_create(pk=1, defaults={"time_zone": "Asia/Kolkata"})
+    _, err = command("time,TB-speed\n2024-03-25 06:00,4\n", *options)
+    assert Reading.objects.get().time == datetime.fromisoformat(f"2024-03-25T06:00{offset}")
+    assert f"were read as {zone}" in err
+
+
+def test_a_dry_run_says_that_it_does_not_know_the_sites_zone(command):
+    out, err = command("time,TB-speed\n2024-03-25 06:00,4\n", "--dry-run")
+    assert "2024-03-25T06:00:00+00:00,TB-speed,4.0" in out
+    assert "A real import reads them in the site's zone" in err

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -90,15 +90,8 @@ def _routes(record: Import, posted: QueryDict) -> dict[str, Route]:
 
 
 def _context(record: Import, posted: QueryDict | None) -> dict[str, Any]:
-    """`posted` keeps what was typed into a refused form."""
-    sensors, columns = Sensor.objects.all(), []
-    resting = {sensor.code for sensor in sensors if sensor.kind != Sensor.Kind.DEVIATION}
-    for index, column in enumerate(record.preview or []):
-        route = record.routes.get(column["name"]) if record.routes else column["route"]
-        if posted and posted.get("action") == "import":
-            route = {name: posted.get(f"{index}-{name}") for name in RouteForm.base_fields}
-        zeros = column["zeros"] and column["zeros"] | {"first": at(column["zeros"]["first_s"])}
-        columns.append(column | {"route": route, "zeros": zeros, "may_rest": route and route["sensor"] in resting})
+    sensors = Sensor.objects.all()
+    columns = _columns(record, sensors, posted)
     spans = list(record.spans.values()) or [(column["first_s"], column["last_s"]) for column in columns]
     period = (at(min(first for first, _ in spans)), at(max(last for _, last in spans))) if spans else None
     kept_from = retention.kept_from()
@@ -114,6 +107,19 @@ def _context(record: Import, posted: QueryDict | None) -> dict[str, Any]:
         "zones": _zones,
         "explorer_url": period and _explorer_url(record, period[0].timestamp(), period[1].timestamp()),
     }
+
+
+def _columns(record: Import, sensors: Iterable[Sensor], posted: QueryDict | None) -> list[dict[str, Any]]:
+    """The preview's columns with their routes. `posted` keeps what was typed into a refused form."""
+    may_rest = {sensor.code for sensor in sensors if sensor.kind != Sensor.Kind.DEVIATION}
+    columns = []
+    for index, column in enumerate(record.preview or []):
+        route = record.routes.get(column["name"]) if record.routes else column["route"]
+        if posted and posted.get("action") == "import":
+            route = {name: posted.get(f"{index}-{name}") for name in RouteForm.base_fields}
+        zeros = column["zeros"] and column["zeros"] | {"first": at(column["zeros"]["first_s"])}
+        columns.append(column | {"route": route, "zeros": zeros, "may_rest": route and route["sensor"] in may_rest})
+    return columns
 
 
 def _explorer_url(record: Import, first_s: float, last_s: float) -> str:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 from django.db import transaction
@@ -15,9 +14,9 @@ from apps.jobs.running import Progress
 from apps.plant.models import Sensor
 from apps.telemetry import rollups
 from apps.telemetry.engine.table import Batch, Choices, ReadingStream
-from apps.telemetry.engine.table.readings import WHOLE_ROW
+from apps.telemetry.engine.table.stream import WHOLE_ROW
 from apps.telemetry.imports.routes import Route, check_routes
-from apps.telemetry.imports.tally import Tally, without_faults
+from apps.telemetry.imports.tally import Report, Tally, without_faults
 from apps.telemetry.models.imports import Import
 from apps.telemetry.store import store_readings
 
@@ -33,7 +32,7 @@ def store_upload(progress: Progress, import_id: int) -> None:
     store_stream(record, stream, lambda column, unit: routes.get(column), progress)
 
 
-def routed(batch: Batch, routes: list[Route | None]) -> Batch:
+def _routed(batch: Batch, routes: list[Route | None]) -> Batch:
     """Only the columns that have a route, with its factor applied. `routes` follows the stream's names."""
     sensor, value = pl.col("sensor"), pl.col("value")
     factors = {index: float(route.factor) for index, route in enumerate(routes) if route}
@@ -48,7 +47,7 @@ def routed(batch: Batch, routes: list[Route | None]) -> Batch:
 
 def store_stream(
     record: Import, stream: ReadingStream, router: Router, progress: Callable[[float, str], object]
-) -> dict[str, Any]:
+) -> Report:
     """Repeating it adds only what is missing."""
     routes: list[Route | None] = []
     sensor_ids = dict(Sensor.objects.values_list("code", "id"))
@@ -61,7 +60,7 @@ def store_stream(
                 found = {name: route for name, route in zip(stream.names, routes, strict=True) if route}
                 check_routes(found)
                 record.set(routes=record.routes | {name: asdict(route) for name, route in found.items()})
-            batch = without_faults(routed(batch, routes), time.time())
+            batch = without_faults(_routed(batch, routes), time.time())
             ids = {index: sensor_ids[route.sensor] for index, route in enumerate(routes) if route}
             readings = batch.readings.select(
                 "value", pl.col("sensor").replace_strict(ids, return_dtype=pl.Int32), time_s=pl.col("time_us") / 1e6
@@ -77,7 +76,7 @@ def store_stream(
         skipped = [name for name, route in zip(stream.names, routes, strict=True) if not route]
         report = tally.report() | {"added": added, "repeated": tally.readings - added, "skipped": skipped}
         record.set(stage=Import.Stage.IMPORTED, report=report)
-        return report | {"routed": any(routes)}
+        return report
 
 
 def _widen_spans(record: Import, readings: pl.DataFrame) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import IO, Any
 
-import polars as pl
+import numpy as np
 
 from apps.common.engine.spreadsheets import csv_chunks
 from apps.telemetry.engine.table import Batch, ReadingStream
@@ -11,18 +11,18 @@ from apps.telemetry.store import faults
 
 SHOWN_REJECTED = 20
 
+Report = dict[str, Any]  # kept as JSON with the import
+
 
 def without_faults(batch: Batch, now_s: float) -> Batch:
     """Moves to the rejected the readings that the store would refuse."""
-    readings, rejected = batch.readings, [batch.rejected]
-    for reason, rows in faults(readings["time_us"].to_numpy() / 1e6, readings["value"].to_numpy(), now_s).items():
-        if rows.any():
-            faulty = batch.readings.filter(rows).join(readings, on=["line", "sensor"], how="semi")
-            readings = readings.join(faulty, on=["line", "sensor"], how="anti", maintain_order="left")
-            rejected.append(
-                faulty.select("line", "sensor", text=pl.col("value").cast(pl.String), reason=pl.lit(reason))
-            )
-    return Batch(readings, pl.concat(rejected).sort("line", maintain_order=True), batch.rows, batch.progress)
+    time_s, values = batch.readings["time_us"].to_numpy() / 1e6, batch.readings["value"].to_numpy()
+    kept = np.ones(len(values), bool)
+    for reason, rows in faults(time_s, values, now_s).items():
+        if rows[kept].any():
+            batch = batch.rejecting(rows[kept], reason)
+            kept &= ~rows
+    return batch
 
 
 class Tally:
@@ -43,7 +43,7 @@ class Tally:
         self.reasons.update(reason for *_, reason in rejected)
         self.first_rejected += rejected[: SHOWN_REJECTED - len(self.first_rejected)]
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> Report:
         return {
             "rows": self.rows,
             "readings": self.readings,

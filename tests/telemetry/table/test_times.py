@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from apps.common.engine.errors import InputError
-from apps.telemetry.engine.table import Question, read_table
+from apps.telemetry.engine.table import Question
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -163,12 +163,3 @@ def test_any_jumble_is_read_or_refused_in_one_line(read, rows, separator):
 def test_a_date_and_a_time_that_a_database_padded_are_joined(read, date, day_zero):
     result = read(f"Date;Time;a\n{date};{day_zero}14:05:00;1\n{date};{day_zero}14:05:01;2\n")
     assert result.readings == [("2026-03-25 14:05:00", "a", 1), ("2026-03-25 14:05:01", "a", 2)]
-
-
-@pytest.mark.parametrize("seconds", [[0.123456, 43200.654321, 86399.5], [40000.001234, 40001.002468, 40002.003579]])
-def test_seconds_with_many_decimals_are_not_day_numbers(saved, seconds):
-    assert read_table(saved(table(*seconds)), timed=True).seconds.tolist() == seconds
-
-
-def test_day_numbers_of_a_daily_log(read):
-    assert read(table("46106.3333333333", "46107.3333333333")).times == ["2026-03-25 08:00:00", "2026-03-26 08:00:00"]

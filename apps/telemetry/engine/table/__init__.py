@@ -1,12 +1,19 @@
 """The one table reader: CSV and workbooks, wide or long, as people really save them.
 
+A file passes through these steps:
+
+1. `text` or `workbook` gives its rows.
+2. `header` finds the columns in the first rows, and `layout` what each of them is for.
+3. `file` hands out the data in blocks, which `times`, `numbers` and `quality` interpret.
+4. `stream` makes readings of the blocks, for an import; `in_memory` makes whole columns, for a computation.
+
 Importing this package loads polars, so import it inside the task or command that reads a file.
 """
 
 from apps.telemetry.engine.table.choices import Choices, Question, add_reader_options, reader_choices
-from apps.telemetry.engine.table.columns import Table, read_table
+from apps.telemetry.engine.table.in_memory import Table, read_table
 from apps.telemetry.engine.table.names import NameIndex
-from apps.telemetry.engine.table.readings import Batch, ReadingStream
+from apps.telemetry.engine.table.stream import Batch, ReadingStream
 
 __all__ = [
     "Batch",

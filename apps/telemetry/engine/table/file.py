@@ -6,16 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from apps.telemetry.engine.table import numbers, quality
-from apps.telemetry.engine.table.cells import HEAD_ROWS, open_cells
-from apps.telemetry.engine.table.choices import DECIMAL_MARKS, Choices, Question
+from apps.common.engine.arrays import Bools, Floats
+from apps.common.engine.errors import InputError
+from apps.telemetry.engine.table import numbers, quality, text, workbook
+from apps.telemetry.engine.table.choices import DATE_ORDERS, DECIMAL_MARKS, Choices, Question
 from apps.telemetry.engine.table.header import Column, find_columns
+from apps.telemetry.engine.table.kinds import Kind
 from apps.telemetry.engine.table.layout import ValueColumn, find_layout
-from apps.telemetry.engine.table.spelling import Kind
-from apps.telemetry.engine.table.stamps import settle_date_order
+from apps.telemetry.engine.table.rows import HEAD_ROWS, NO_ROWS, RowSource
+from apps.telemetry.engine.table.times.date_order import settle_date_order
 
+MAX_FILE_BYTES = 4_000_000_000
 BLOCK_CELLS = 200_000
 _OVERFULL, _CUT_SHORT = 1, 2
 ROW_FAULTS = {
@@ -28,13 +30,31 @@ _FOOTER = (
 )
 
 
+def _open_rows(path: Path, source: str, sheet: str | None) -> RowSource:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{source}: not a regular file")
+        with path.open("rb") as file:
+            start = file.read(256_000)
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}") from error
+    if not start.strip():
+        raise InputError(f"{source}: the file is empty")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{source}: larger than {MAX_FILE_BYTES // 10**9} GB; split it")
+    if start.startswith(workbook.SIGNATURES):
+        return workbook.SheetRows(path, source, sheet)
+    return text.TextRows(path, source, start)
+
+
 class TableFile:
     def __init__(self, path: Path, choices: Choices, source: str | None = None) -> None:
         self.source = source or str(path)
         self.choices = choices
-        self.cells = open_cells(path, self.source, choices.sheet)
-        columns, self._first_line = find_columns(self.source, next(self.cells.rows(HEAD_ROWS), ((), [])))
+        self._rows = _open_rows(path, self.source, choices.sheet)
+        columns, self._first_line = find_columns(self.source, next(self._rows.rows(HEAD_ROWS), NO_ROWS))
         self.layout = find_layout(columns)
+        self._date_order: str | None = None
         self._marks: dict[int, str] = {}
         self._good_tests: dict[int, Callable[[str], bool]] = {}
 
@@ -42,9 +62,10 @@ class TableFile:
         """Rows of data: `line`, `fault` (0 or a key of ROW_FAULTS), and each column's text or null under its key."""
         columns = self.layout.columns
         width = len(columns)
-        for lines, rows in self.cells.rows(max(HEAD_ROWS, BLOCK_CELLS // width)):
+        for lines, rows in self._rows.rows(max(HEAD_ROWS, BLOCK_CELLS // width)):
             fault, widths = np.zeros(len(rows), np.int8), np.fromiter(map(len, rows), int, len(rows))
-            if lines[-1] == self.cells.unended_line and widths[-1] < width <= widths[-5:-1].min(initial=width):
+            alone_is_short = widths[-1] < width <= widths[-5:-1].min(initial=width)
+            if lines[-1] == self._rows.unended_line and alone_is_short:
                 fault[-1] = _CUT_SHORT
             for at in np.flatnonzero(widths != width).tolist():
                 if "".join(rows[at][width:]).strip():
@@ -73,10 +94,10 @@ class TableFile:
             aside |= pl.col(layout.label.key).str.starts_with("$RT_").fill_null(False)
         return opening.is_not_null() & ~aside
 
-    def numbers(self, block: pl.DataFrame, column: Column) -> NDArray[np.float64]:
+    def numbers(self, block: pl.DataFrame, column: Column) -> Floats:
         return numbers.parse_numbers(block[column.key], cache(lambda: self._decimal_mark(block, column)))
 
-    def good(self, block: pl.DataFrame, value: ValueColumn) -> NDArray[np.bool_]:
+    def good(self, block: pl.DataFrame, value: ValueColumn) -> Bools:
         """Rows that the value's quality column does not fault."""
         flag = value.quality
         if flag is None:
@@ -87,11 +108,21 @@ class TableFile:
         good = list(filter(self._good_tests[flag.index], block[flag.key].drop_nulls().unique()))
         return block[flag.key].is_in(good).fill_null(True).to_numpy()
 
-    @cached_property
     def date_order(self) -> str:
-        keys = [time.main.key for time in self.layout.times]
-        blocks = ((block["line"], block[key]) for block in self.blocks() for key in keys)
-        return self.choices.date_order or settle_date_order(self.source, blocks)
+        if self._date_order is None:
+            keys = [time.main.key for time in self.layout.times]
+            blocks = ((block["line"], block[key]) for block in self.blocks() for key in keys)
+            self._date_order = self.choices.date_order or settle_date_order(self.source, blocks)
+        return self._date_order
+
+    @property
+    def progress(self) -> float:
+        return self._rows.progress
+
+    def notes(self) -> list[str]:
+        """What a person should check about the reading so far."""
+        order = [f"Dates were read {DATE_ORDERS[self._date_order]}."] if self._date_order else []
+        return [*self._rows.notes, *order]
 
     def _decimal_mark(self, block: pl.DataFrame, column: Column) -> str:
         if column.index not in self._marks:
@@ -103,12 +134,9 @@ class TableFile:
         shown = numbers.marks_shown([cells]) or self._marks_in_file
         if len(shown) == 1:
             return next(iter(shown))
-        at = numbers.first_doubtful(cells) or 0
-        mark, separator = "," if "," in cells[at] else ".", self.cells.separator
-        if mark == "." and separator == ",":
+        if mark := numbers.customary_mark(cells, self._rows.separator, both_marks_shown=bool(shown)):
             return mark
-        if not shown and not numbers.has_bare_hundreds(cells) and (mark == "." or separator == ";"):
-            return mark
+        at = numbers.first_doubtful(cells)
         doubt = f"line {block['line'][at]}: {cells[at]!r} in {column.name} may have decimals or thousands"
         raise Question(self.source, doubt, "decimal", DECIMAL_MARKS)
 

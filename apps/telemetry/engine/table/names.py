@@ -1,33 +1,7 @@
-"""What exports call their columns."""
+"""Compares names as people do: whatever their letter case, punctuation or unit."""
 
 import re
 from collections.abc import Iterable
-
-TIME = re.compile(
-    r"(^|[\W_])((date)?time(stamp|string)?|date|datum|(uhr)?zeit(stempel|punkt)?|fecha|hora|heure|tiempo|stamp"
-    r"|epoch|elapsed)([\W_]|$)|^(t|ts|t_s|t \(s\)|s|secs?|seconds?|utc|unix|时间|время|дата)$|timestamp|datetime"
-    r"|^time(utc|local|ms|s|secs?)$|^(utc|local|unix)time$",
-    re.IGNORECASE,
-)
-SENSOR = {
-    *("sensor", "sensorcode", "sensorid", "sensorname", "tag", "tagname", "tagid", "tagpath", "varname", "variable"),
-    *("pointname", "signal", "channel", "metric", "itemid", "nodeid"),
-}
-MAYBE_SENSOR = {"name", "point", "item", "path", "code"}
-UNIT = {"unit", "units", "uom", "engunits", "einheit"}
-VALUE = {"value", "varvalue", "val", "floatvalue", "tagvalue", "reading", "wert", "messwert", "valor", "valeur"}
-# Whole slugs, since a sensor may be called "Run time".
-CLOCK = re.compile(
-    r"(local|utc)?(time(ofday|stamp)?|seconds|(uhr)?zeit|hora|heure|hhmm(ss)?)(utc|local|hhmm(ss)?|m?s|secs?|seconds)?"
-)
-COUNTED = re.compile(r"(^|[\W_])(m?s|secs?|seconds|min|minutes|h|hours)([\W_]|$)", re.IGNORECASE)
-YEAR, MONTH, DAY = {"year", "yr", "yyyy", "jahr"}, {"month", "mon", "mo", "monat"}, {"day", "dd", "tag"}
-HOUR, MINUTE, SECOND = (
-    {"hour", "hr", "hh", "stunde"},
-    {"minute", "min", "mi", "mm"},
-    {"second", "seconds", "sec", "ss", "sekunde"},
-)
-MILLISECONDS = {"millitm", "ms", "msec", "millis", "millisecond", "milliseconds"}
 
 # Beltsite's own units, by their usual spellings. Any other unit may need converting, so it is never just dropped.
 OWN_UNITS = {"mm": "mm", "m/s": "m/s", "t/h": "t/h", "tph": "t/h", "t/hr": "t/h"}

@@ -4,16 +4,19 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from apps.telemetry.engine.table.spelling import NUMBER, UNIT_AFTER_NUMBER
+from apps.common.engine.arrays import Floats
+
+# `re` runs these two as well, so they keep to the syntax that it shares with polars.
+UNIT_AFTER_NUMBER = r"\s*(mm|m/s|t/h|tph|%|°C?|kN|kW|A|V|bar|rpm)$"
+NUMBER = r"^[-+]?([0-9]{1,3}([ '’.,][0-9]{3})+|[0-9]*)([.,][0-9]+|[0-9]*[.,]?)([eE][-+]?[0-9]+)?$"
 
 _DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GROUPED_BY = {mark: rf"^[-+]?[1-9][0-9]{{0,2}}(\{mark}[0-9]{{3}})+$" for mark in ".,"}
 _ENDS_IN = {mark: rf"\{mark}[0-9]*([eE][-+]?[0-9]+)?$" for mark in ".,"}
 
 
-def parse_numbers(cells: pl.Series, decimal_mark: Callable[[], str]) -> NDArray[np.float64]:
+def parse_numbers(cells: pl.Series, decimal_mark: Callable[[], str]) -> Floats:
     """NaN for blanks, words and infinities. `decimal_mark` is asked only if some cell is doubtful."""
     values = cells.cast(pl.Float64, strict=False)
     odd = values.is_null() & cells.is_not_null()
@@ -62,11 +65,17 @@ def marks_shown(columns: Iterable[pl.Series]) -> set[str]:
     return {mark for mark in ".," if cells.select(_shows(mark).any()).item()}
 
 
-def first_doubtful(cells: pl.Series) -> int | None:
+def first_doubtful(cells: pl.Series) -> int:
     found = _plain(cells).str.contains(_DOUBTFUL).arg_true()
-    return found[0] if len(found) else None
+    return found[0] if len(found) else 0
 
 
-def has_bare_hundreds(cells: pl.Series) -> bool:
-    """987 beside 1.234 suggests thousands, where 4.200 beside 1.234 would be three decimals throughout."""
-    return cells.str.contains(r"^[-+]?[1-9][0-9]{2}$").any()
+def customary_mark(cells: pl.Series, separator: str, both_marks_shown: bool) -> str | None:
+    """The decimal mark where no number settles it, and custom leaves no doubt."""
+    mark = "," if "," in cells[first_doubtful(cells)] else "."
+    if mark == "." and separator == ",":
+        return mark
+    # 987 beside 1.234 suggests thousands, where 4.200 beside 1.234 would be three decimals throughout.
+    if both_marks_shown or cells.str.contains(r"^[-+]?[1-9][0-9]{2}$").any():
+        return None
+    return mark if mark == "." or separator == ";" else None

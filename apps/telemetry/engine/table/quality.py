@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable
 from apps.telemetry.engine.table import names
 from apps.telemetry.engine.table.choices import Question
 from apps.telemetry.engine.table.header import Column
-from apps.telemetry.engine.table.spelling import Kind, kind_of
+from apps.telemetry.engine.table.kinds import Kind, kind_of
 
 _NAME = re.compile(r"(.*?)[\W_]*(quality(?:code)?|qualität|validity|(?:is)?valid|(?:is)?good|questionable|qual)", re.I)
 _LOOSE_NAME = re.compile(r"(.*?)[\W_]*(status(?:code)?|sts_\d+|flags?|(?<![a-z0-9])q)", re.IGNORECASE)
@@ -47,7 +47,7 @@ def find_quality(columns: list[Column], long: bool) -> dict[int, Column]:
     flags = [column for column in columns if is_quality(column, long)]
     flag_indexes = {flag.index for flag in flags}
     values = [column for column in columns if column.index not in flag_indexes]
-    by_name = {names.slug(names.split_unit(column.name)[0]).removesuffix("value"): column for column in values}
+    by_name = {column.bare_slug.removesuffix("value"): column for column in values}
     found: dict[int, Column] = {}
     for flag in flags:
         match = _NAME.fullmatch(flag.name) or _LOOSE_NAME.fullmatch(flag.name)
@@ -97,4 +97,4 @@ def _good_codes(source: str, column: Column, cells: Iterable[set[str]]) -> Conta
     if seen in ({0}, {1}):
         return seen
     answers = {str(code): f"{code} is good" for code in sorted(seen)[:6]}
-    raise Question(source, f"column {column.name} does not say which code is good", "good_quality", answers)
+    raise Question(source, f"{column.title} does not say which code is good", "good_quality", answers)

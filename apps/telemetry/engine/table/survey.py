@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from apps.telemetry.engine.series import Series
-from apps.telemetry.engine.table.stamps import SECOND_US
+from apps.telemetry.engine.table.times.written import SECOND_US
 
 _MOST_BUCKETS = 400
 _MOST_POINTS = 40_000  # of all outlines together

@@ -8,9 +8,10 @@ from tqdm import tqdm
 from apps.common import commands
 from apps.common.engine.errors import InputError
 from apps.telemetry.engine.table import add_reader_options, reader_choices
-from apps.telemetry.imports.by_command import FileImport, Report
+from apps.telemetry.imports import by_command
+from apps.telemetry.imports.tally import Report
 
-SHOWN = 10
+SHOWN_REJECTED = 10
 
 
 class Command(commands.Command):
@@ -20,25 +21,27 @@ class Command(commands.Command):
         parser.add_argument("file", type=Path)
         parser.add_argument("--dry-run", action="store_true", help="print what would be stored; needs no site")
         parser.add_argument("--map", action="append", default=[], metavar="COLUMN=SENSOR", help="may be repeated")
-        add_reader_options(parser)
+        add_reader_options(parser, default_zone="the site's, and UTC in a dry run")
 
     def handle(self, file: Path, **options: Any) -> None:
-        source = FileImport(file, reader_choices(options), dict(map(_mapping, options["map"])))
-        run = partial(source.dry_run, partial(self.stdout.write, ending="")) if options["dry_run"] else source.store
+        choices, mapped = reader_choices(options), by_command.ColumnMap(dict(map(_mapping, options["map"])))
         with tqdm(total=100, disable=None, leave=False, bar_format="{l_bar}{bar}| {remaining}") as bar:
-            report = run(lambda fraction, _: bar.update(fraction * 100 - bar.n))
+
+            def progress(fraction: float, message: str) -> None:
+                bar.update(fraction * 100 - bar.n)
+
+            if options["dry_run"]:
+                report = by_command.dry_run(file, choices, mapped, progress, partial(self.stdout.write, ending=""))
+                outcome = f"{report['readings']:,} readings"
+            else:
+                report = by_command.store(file, choices, mapped, progress)
+                outcome = f"{report['added']:,} readings stored, {report['repeated']:,} already there"
+        rejected = _rejected(file, report)
         if not report["readings"]:
-            raise InputError(_why_nothing(file, report))
-        for line in (*_rejected(file, report), *report["notes"]):
+            raise InputError(f"{rejected[0]}; no row could be read" if rejected else f"{file}: no readings")
+        for line in (*rejected, *report["notes"]):
             self.note(line)
-        for column in source.unused_mappings():
-            self.note(f"--map: the file has no column {column!r}.")
-        if skipped := report.get("skipped"):
-            self.note(f"Left out, with no sensor of that code and unit: {_some(skipped)}.")
-        outcome = (
-            "{added:,} readings stored, {repeated:,} already there" if "added" in report else "{readings:,} readings"
-        )
-        self.note(f"{{rows:,}} rows, {outcome}, {{rejected:,}} rejected.".format(**report))
+        self.note(f"{report['rows']:,} rows, {outcome}, {report['rejected']:,} rejected.")
 
 
 def _mapping(pair: str) -> tuple[str, str]:
@@ -51,15 +54,5 @@ def _mapping(pair: str) -> tuple[str, str]:
 def _rejected(file: Path, report: Report) -> list[str]:
     return [
         f"{file}: line {line}: {column + ': ' if column else ''}{text!r}: {reason}"
-        for line, column, text, reason in report["first_rejected"][:SHOWN]
+        for line, column, text, reason in report["first_rejected"][:SHOWN_REJECTED]
     ]
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:SHOWN]) + (f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else "")
-
-
-def _why_nothing(file: Path, report: Report) -> str:
-    if (skipped := report.get("skipped")) and not report["routed"]:
-        return f"{file}: no column has a sensor's code and unit ({_some(skipped)}): give --map COLUMN=SENSOR"
-    return f"{_rejected(file, report)[0]}; no row could be read" if report["rejected"] else f"{file}: no readings"

@@ -9,19 +9,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from apps.common.engine.arrays import Floats
 from apps.common.engine.errors import InputError
-from apps.telemetry.engine.table.cells import HEAD_ROWS
 from apps.telemetry.engine.table.choices import Choices
 from apps.telemetry.engine.table.file import ROW_FAULTS, TableFile
+from apps.telemetry.engine.table.kinds import Kind
+from apps.telemetry.engine.table.layout import Layout
 from apps.telemetry.engine.table.names import NameIndex
-from apps.telemetry.engine.table.readings import sensor_name
-from apps.telemetry.engine.table.spelling import Kind
-from apps.telemetry.engine.table.stamps import SECOND_US
-from apps.telemetry.engine.table.times import TimeReader, iso_times
+from apps.telemetry.engine.table.rows import HEAD_ROWS
+from apps.telemetry.engine.table.times.local import iso_times, mostly_falls
+from apps.telemetry.engine.table.times.reader import TimeReader
+from apps.telemetry.engine.table.times.written import SECOND_US
 
 MAX_TABLE_CELLS = 60_000_000
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -75,17 +75,9 @@ class Table:
         return list(map(repr, self._times.to_list()))
 
 
-def read_table(
-    path: Path | str,
-    timed: bool = False,
-    timezone: str = "UTC",
-    date_order: str | None = None,
-    decimal: str | None = None,
-    good_quality: str | None = None,
-    sheet: str | None = None,
-) -> Table:
+def read_table(path: Path, *, timed: bool = False, **choices: str) -> Table:
     """Rows in file order; a long file is turned wide. Unless `timed`, times are not interpreted and may be absent."""
-    file = TableFile(Path(path), Choices(timezone, date_order, decimal, good_quality, sheet))
+    file = TableFile(path, Choices(**choices))
     layout = file.layout
     if timed and not layout.times:
         raise InputError(f"{file.source}: no time column: name one 'time', with timestamps or seconds")
@@ -104,22 +96,30 @@ def read_table(
     else:
         names = [value.column.name for value in layout.values]
         columns = [(each.name, frame[each.key].to_numpy().copy()) for each in layout.columns if each.key in frame]
-    named = layout.times and layout.times[0].main.named and not layout.times[0].month_and_day
-    time_name = layout.times[0].main.name if named else "time"
     times = frame["time"] if timed else None
-    newest_first = _falls(times) if times is not None else _opens_falling(file)
-    return Table(file.source, names, frame["line"].to_numpy(), time_name, newest_first, columns, times, timezone)
+    return Table(
+        source=file.source,
+        names=names,
+        lines=frame["line"].to_numpy(),
+        time_name=_time_name(layout),
+        newest_first=_opens_falling(file) if times is None else mostly_falls(times.head(HEAD_ROWS)),
+        _columns=columns,
+        _times=times,
+        _timezone=file.choices.timezone,
+    )
 
 
-def _falls(times: pl.Series) -> bool:
-    return bool(np.sign(np.diff(times.head(HEAD_ROWS).to_numpy())).sum() < 0)
+def _time_name(layout: Layout) -> str:
+    time = next(iter(layout.times), None)
+    return time.main.name if time and time.main.named and not time.month_and_day else "time"
 
 
 def _opens_falling(file: TableFile) -> bool:
     if not file.layout.times or not file.layout.times[0].main.named:
         return False
     try:
-        return _falls(_times(file, TimeReader(file, file.layout.times[0]), next(file.blocks()).head(HEAD_ROWS)))
+        head = next(file.blocks()).head(HEAD_ROWS)
+        return mostly_falls(_times(file, TimeReader(file, file.layout.times[0]), head))
     except InputError:  # a table read without its times need not have readable ones
         return False
 
@@ -139,9 +139,8 @@ def _parts(file: TableFile, timed: bool) -> Iterator[pl.DataFrame]:
             raise InputError(f"{file.source}: line {faulty['line'][0]}: {ROW_FAULTS[faulty['fault'][0]]}")
         part = {"line": block["line"]} | {each.key: pl.Series(file.numbers(block, each)) for each in others.values()}
         for value in layout.values:
-            part[value.column.key] = pl.Series(
-                np.where(file.good(block, value), file.numbers(block, value.column), np.nan)
-            )
+            numbers, good = file.numbers(block, value.column), file.good(block, value)
+            part[value.column.key] = pl.Series(np.where(good, numbers, np.nan))
         if layout.label:
             part["label"] = block[layout.label.key].fill_null("")
         if reader:
@@ -178,5 +177,5 @@ def _turn_wide(file: TableFile, frame: pl.DataFrame, timed: bool) -> tuple[pl.Da
         for value in file.layout.values:
             values = np.full(rows.height, np.nan)
             values[own["row"].to_numpy()] = own[value.column.key].to_numpy()
-            columns.append((sensor_name(file.layout, str(label), value), values))
+            columns.append((file.layout.sensor_name(str(label), value), values))
     return rows, columns

@@ -1,8 +1,6 @@
-import numpy as np
 import pytest
 
 from apps.common.engine.errors import InputError
-from apps.telemetry.engine.table import read_table
 
 
 @pytest.mark.parametrize(
@@ -46,6 +44,17 @@ def test_a_doubtful_numeric_time_is_refused(read, name, cell):
         read(f"Date,{name},a\n2026-03-25,{cell},1\n")
 
 
+@pytest.mark.parametrize("date", ["2026-03-25", "25.03.2026", "20260325", "2026-03-25 00:00:00"])
+@pytest.mark.parametrize("clocks", [("93000", "93100"), ("0930", "0931"), ("0.395833", "0.396528")])
+def test_with_no_header_a_number_that_orders_a_dates_rows_is_their_time(read, date, clocks):
+    result = read(f"{date},{clocks[0]},1.5\n{date},{clocks[1]},2.5\n")
+    assert result.readings == [("2026-03-25 09:30:00", "column 3", 1.5), ("2026-03-25 09:31:00", "column 3", 2.5)]
+
+
+def test_with_no_header_a_daily_logs_numbers_are_all_sensors(read):
+    assert read("2026-03-25,93000,1\n2026-03-26,93100,2\n").values == [93000, 1, 93100, 2]
+
+
 def test_a_duration_and_a_minimum_stay_sensors(read):
     result = read("Date,Hour,Min,Max,Run time\n2026-03-25,9,1,2,3\n")
     assert result.readings == [("2026-03-25 09:00:00", *each) for each in [("Min", 1), ("Max", 2), ("Run time", 3)]]
@@ -57,25 +66,3 @@ def test_a_day_that_the_calendar_lacks_is_rejected(read):
         ["2026-02-28 00:00:00"],
         [(3, "2026 2 30", "not a readable date and time")],
     )
-
-
-def timed(saved, values):
-    return read_table(saved("time,a\n" + "".join(f"{value:.6f},1\n" for value in values)), timed=True).seconds
-
-
-@pytest.mark.parametrize("start", [40000, 40000.123456])
-@pytest.mark.parametrize("hz", [2, 4, 10, 50, 100, 1000])
-def test_fast_seconds_are_not_day_numbers(saved, start, hz):
-    seconds = start + np.arange(50) / hz
-    assert timed(saved, seconds) == pytest.approx(seconds, abs=1e-6)
-
-
-@pytest.mark.parametrize("step_s", [1, 60, 600, 3600, 28_800])
-def test_day_numbers_at_a_clocks_steps_stay_days(saved, step_s):
-    steps = np.arange(50) * step_s
-    assert timed(saved, 46106 + steps / 86_400) == pytest.approx(1774396800 + steps, abs=0.1)
-
-
-def test_numbers_that_could_be_seconds_or_days_are_refused(saved):
-    with pytest.raises(InputError, match="head it time_s or date"):
-        timed(saved, 40000.123456 + np.arange(50) * 0.0771)

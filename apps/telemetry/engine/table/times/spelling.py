@@ -1,9 +1,6 @@
-"""How times and numbers are spelt, and what kind of thing one cell holds."""
+"""The ways in which dates and times are written out."""
 
 import re
-import unicodedata
-from enum import Enum
-from functools import lru_cache
 
 LONGEST_TIME = 64
 
@@ -53,32 +50,9 @@ _TIMES = [
     )
 ]
 
-# These three are also run by polars, so they keep to the syntax that both engines share.
-# Databases and spreadsheets put their day zero before a bare time of day.
+# Databases and spreadsheets put their day zero before a bare time of day. Both `re` and polars run this.
 DAY_ZERO = r"^(1899-12-3[01]|1900-01-0[01]|1970-01-01|12/3[01]/1899|3[01][./]12[./]1899|0?1[./]0?1[./]1900)[ T]"
-UNIT_AFTER_NUMBER = r"\s*(mm|m/s|t/h|tph|%|°C?|kN|kW|A|V|bar|rpm)$"
-NUMBER = r"^[-+]?([0-9]{1,3}([ '’.,][0-9]{3})+|[0-9]*)([.,][0-9]+|[0-9]*[.,]?)([eE][-+]?[0-9]+)?$"
-
-_NO_VALUE = re.compile(
-    r"-*|#[\w/!?]+|[-+]?(nan|inf|infinity)|n/?a|null|none|undefined|error|bad.*|no (data|sample|result)|i/o timeout"
-    r"|(comm|calc|scan) (fail|failed|off|timeout)|shutdown|pt created|configure|intf shut|(over|under) range"
-    r"|[-+]?([0-9][0-9.,]* \S{1,8}|[$€£][0-9.,]+)",  # a number in a foreign unit is no mere remark
-    re.IGNORECASE,
-)
-
-
-class Kind(Enum):
-    BLANK = "blank"
-    TEXT = "text"
-    NO_VALUE = "a word that stands for a missing number"
-    NUMBER = "number"
-    STAMP = "date and time"
-    DATE = "date"
-    CLOCK = "time of day"
-
-
-TIME_KINDS = (Kind.STAMP, Kind.DATE, Kind.CLOCK)
-_ZEROS = str.maketrans("123456789", "0" * 9)
+COMPACT = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?")  # looks like a number
 
 
 def match_time(text: str) -> re.Match[str] | None:
@@ -86,21 +60,3 @@ def match_time(text: str) -> re.Match[str] | None:
         return None
     text = text.replace("\u00a0", " ").replace("\u202f", " ")
     return next(filter(None, (pattern.fullmatch(text) for pattern in _TIMES)), None)
-
-
-def kind_of(cell: str) -> Kind:
-    return _kind_of_shape(cell.strip()[: LONGEST_TIME + 1].translate(_ZEROS))
-
-
-@lru_cache(maxsize=4096)
-def _kind_of_shape(shape: str) -> Kind:
-    if not shape:
-        return Kind.BLANK
-    if match := match_time(shape):
-        if "year" not in match.groupdict():
-            return Kind.CLOCK
-        return Kind.STAMP if match["hour"] else Kind.DATE
-    bare = re.sub(UNIT_AFTER_NUMBER, "", unicodedata.normalize("NFKC", shape)).strip("()−–-")
-    if re.search(r"\d", bare) and re.match(NUMBER, bare):
-        return Kind.NUMBER
-    return Kind.NO_VALUE if _NO_VALUE.fullmatch(shape) else Kind.TEXT

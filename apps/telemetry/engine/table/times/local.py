@@ -1,14 +1,15 @@
-"""Local clock times to UTC, through the hour that repeats when clocks go back."""
+"""Local clock times to UTC and back, through the hour that repeats when clocks go back."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from apps.telemetry.engine.table.times.written import DAY_US
 
 # Tags logged together come a little out of order, which is no change of the clocks.
 _JITTER_US = 30_000_000
-_HOUR_US = 3_600_000_000
 
 
 @dataclass
@@ -25,8 +26,8 @@ class LocalClock:
 
     def __init__(self, timezone: str) -> None:
         self._timezone = timezone
-        self._direction = 0
-        self._interleaved = False
+        self._direction = 0  # 1 for a file that runs forwards, -1 for newest first
+        self._interleaved = False  # the sensors take turns, and so change their clocks together
         self._passes: dict[tuple[int, int], _Pass] = {}
         self._repeated: set[tuple[int, int]] = set()
 
@@ -43,7 +44,7 @@ class LocalClock:
             return local, np.ones(len(local), bool)
         starting = not self._direction
         if starting:
-            self._direction = -1 if np.sign(np.diff(local[np.argsort(sensors, kind="stable")])).sum() < 0 else 1
+            self._direction = -1 if mostly_falls(local[np.argsort(sensors, kind="stable")]) else 1
             self._interleaved = int(np.count_nonzero(np.diff(sensors))) >= 2 * len(np.unique(sensors))
         clock = pl.Series(local).cast(pl.Datetime("us")).dt
         early, late = (
@@ -53,7 +54,7 @@ class LocalClock:
         utc, other = early.fill_null(0).to_numpy().copy(), late.fill_null(0).to_numpy()
         for row in np.flatnonzero(utc != other):
             moment, sensor = int(local[row]) * self._direction, int(sensors[row])
-            key = (int(local[row]) // (24 * _HOUR_US), -1 if self._interleaved else sensor)
+            key = (int(local[row]) // DAY_US, -1 if self._interleaved else sensor)
             if key not in self._passes:
                 second = starting and self._opens_in_second_pass(local, utc != other, sensors == sensor, row)
                 self._passes[key] = _Pass(moment, second)
@@ -74,3 +75,13 @@ class LocalClock:
         if own[:row].any() or inside.all():
             return False
         return bool((np.diff(times[: np.argmin(inside) + 1]) > 0).all())
+
+
+def mostly_falls(times: ArrayLike) -> bool:
+    return bool(np.sign(np.diff(times)).sum() < 0)
+
+
+def iso_times(micros: pl.Series, timezone: str) -> pl.Series:
+    """ISO 8601 with the zone's offset, and as many decimals as each time needs."""
+    local = micros.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
+    return local.dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z")
