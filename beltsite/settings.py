@@ -41,6 +41,7 @@ INSTALLED_APPS = [
     "apps.forecasting",
     "apps.alarms",
     "apps.monitoring",
+    "apps.commissioning",
     "apps.dashboard",
     "apps.demo",
     # Admin modules load with the URLs, so that commands and workers start without them.

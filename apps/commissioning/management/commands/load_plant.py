@@ -2,10 +2,13 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
+from django.db import transaction
 
+from apps.commissioning.equipment import EQUIPMENT, load_equipment
 from apps.common import commands
+from apps.common.engine.documents import parse_document, read_content
 from apps.common.engine.errors import InputError
-from apps.plant.engine.description import read_plant
+from apps.plant.engine.description import PLANT
 from apps.plant.loading import load_plant
 
 
@@ -16,9 +19,13 @@ class Command(commands.Command):
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        plant = read_plant(file)
+        content = read_content(file)
+        plant, equipment = parse_document(content, PLANT, str(file)), parse_document(content, EQUIPMENT, str(file))
+        by = f"load_plant {file.name}"[:150]
         try:
-            load_plant(plant, by=f"load_plant {file.name}"[:150])
+            with transaction.atomic():
+                load_plant(plant, by=by)
+                load_equipment(equipment, by=by)
         except InputError as error:
             raise InputError(f"{file}: {error}") from error
         counts = {
@@ -26,5 +33,6 @@ class Command(commands.Command):
             "sections": plant.section_by_code,
             "transfers": plant.transfers,
             "sensors": plant.sensors,
+            **{name: items for name, items in equipment if name != "site" and items},
         }
         self.note("Loaded " + ", ".join(f"{name}: {len(items)}" for name, items in counts.items()))

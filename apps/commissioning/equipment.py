@@ -1,0 +1,127 @@
+"""The site's settings, cameras, robots and PLC connections, as parts of a plant file."""
+
+from typing import Annotated, Any
+
+from django.db.models import Model, Prefetch
+from django.forms import modelform_factory
+from pydantic import ConfigDict, Field, TypeAdapter
+
+from apps.commissioning.entries import Codes, Entry, Form, entry_of, save_entry, spelt_as
+from apps.common.engine.documents import Document
+from apps.common.engine.errors import InputError
+from apps.plant.current import current_plant
+from apps.plant.engine.description import refuse_repeats
+from apps.plant.forms import SiteForm
+from apps.plant.models import Site
+from apps.telemetry.models.connections import Connection, Tag
+from apps.telemetry.plc import forms as plc
+from apps.vision.cameras.forms import CameraForm, camera_saved
+from apps.vision.models.cameras import Camera
+from apps.vision.models.inspections import Robot
+
+SITE = modelform_factory(Site, SiteForm, fields=["name", "time_zone", "shift_starts", "escalate_after_min"])
+CAMERA = modelform_factory(Camera, CameraForm, fields="__all__")
+ROBOT = modelform_factory(Robot, fields=["code", "name", "conveyor", "calibration", "runs_with_pictures"])
+CERTIFICATES = ["trusted_certificate", "client_certificate", "client_key"]
+CONNECTIONS = {
+    protocol: modelform_factory(
+        Connection,
+        type("Form", (plc.ConnectionForm,), {"protocol": protocol}),
+        fields=["name", "enabled", "host", "port", *own, *CERTIFICATES],
+    )
+    for protocol, own in plc.OWN_FIELDS.items()
+}
+
+
+class ConnectionEntry(Document):
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    protocol: str = ""
+    tags: Annotated[list[Entry], Field(max_length=plc.MAX_TAGS)] | None = None
+
+
+class Equipment(Document):
+    model_config = ConfigDict(extra="ignore")
+
+    site: Entry | None = None
+    cameras: list[Entry] = []
+    robots: list[Entry] = []
+    connections: list[ConnectionEntry] = []
+
+
+EQUIPMENT = TypeAdapter(Equipment)
+
+
+def dump_equipment() -> dict[str, Any]:
+    """Without passwords and keys, and so without the certificates that go with those keys."""
+    connections = Connection.objects.prefetch_related(Prefetch("tags", Tag.objects.select_related("sensor")))
+    parts = {
+        "site": entry_of(Site.current(), SITE),
+        "cameras": [entry_of(row, CAMERA) for row in Camera.objects.select_related("section")],
+        "robots": [entry_of(row, ROBOT) for row in Robot.objects.select_related("conveyor")],
+        "connections": [_connection_entry(row) for row in connections],
+    }
+    return {key: part for key, part in parts.items() if part}
+
+
+def load_equipment(equipment: Equipment, *, by: str) -> None:
+    """Call it in the transaction that loaded the plant."""
+    stored = current_plant()
+    codes = {"section": stored.section_ids, "conveyor": stored.conveyor_ids, "sensor": stored.sensor_ids}
+    if equipment.site:
+        save_entry(Site.current(), SITE, equipment.site, codes, place="site", by=by)
+    for camera, changed in _load_all(CAMERA, equipment.cameras, codes, "cameras", by):
+        camera_saved(camera, changed)
+    _load_all(ROBOT, equipment.robots, codes, "robots", by)
+    refuse_repeats("connection", (entry.name for entry in equipment.connections))
+    tags = [tag for entry in equipment.connections for tag in entry.tags or ()]
+    refuse_repeats(
+        "tag for", (spelt_as(str(tag["sensor"]), list(stored.sensor_ids)) for tag in tags if "sensor" in tag)
+    )
+    for entry in equipment.connections:
+        _load_connection(entry, codes, by)
+
+
+def _load_all(form: Form, entries: list[Entry], codes: Codes, place: str, by: str) -> list[tuple[Any, Any]]:
+    """Each row, and its fields that changed."""
+    model: type[Model] = form._meta.model
+    refuse_repeats(str(model._meta.verbose_name), (str(entry["code"]) for entry in entries if "code" in entry))
+    rows, saved = model._default_manager.in_bulk(field_name="code"), []
+    for index, entry in enumerate(entries):
+        code = str(entry.get("code", "")).strip()
+        row = rows.get(code) or model()
+        saved.append((row, save_entry(row, form, entry, codes, place=f"{place}[{code or index}]", by=by)))
+    return saved
+
+
+def _load_connection(entry: ConnectionEntry, codes: Codes, by: str) -> None:
+    place, row = f"connections[{entry.name}]", Connection.objects.filter(name=entry.name).first() or Connection()
+    protocol = entry.protocol.lower() or row.protocol
+    if protocol not in CONNECTIONS:
+        raise InputError(f"{place}.protocol: must be one of {', '.join(CONNECTIONS)}")
+    if row.pk and protocol != row.protocol:
+        raise InputError(f"{place}.protocol: it is stored as {row.protocol}; delete that one in the admin site first")
+    save_entry(row, CONNECTIONS[protocol], entry.model_dump(exclude={"protocol", "tags"}), codes, place=place, by=by)
+    if entry.tags is not None:
+        _load_tags(row, entry.tags, codes, f"{place}.tags", by)
+
+
+def _load_tags(connection: Connection, entries: list[Entry], codes: Codes, place: str, by: str) -> None:
+    """The list replaces the connection's tags. A sensor that another connection had moves to this one."""
+    own = {tag.sensor.code: tag for tag in connection.tags.select_related("sensor")}
+    for index, entry in enumerate(entries):
+        code = spelt_as(str(entry.get("sensor", "")), list(codes["sensor"]))
+        if code not in own:
+            Tag.objects.filter(sensor__code=code).delete()
+        tag = own.pop(code, None) or Tag(connection=connection)
+        save_entry(tag, plc.TAG_FORMS[connection.protocol], entry, codes, place=f"{place}[{code or index}]", by=by)
+    for unwanted in own.values():
+        unwanted.delete()
+
+
+def _connection_entry(row: Connection) -> Entry:
+    entry = entry_of(row, CONNECTIONS[row.protocol])
+    entry.pop("client_certificate", None)
+    tags = [entry_of(tag, plc.TAG_FORMS[row.protocol]) for tag in row.tags.all()]
+    return {"name": row.name, "protocol": row.protocol, **entry, "tags": tags}
