@@ -35,7 +35,6 @@ class User(AbstractBaseUser):
     """A person, or the program behind a token. The role alone decides what either may do."""
 
     username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
-    email = models.EmailField(blank=True)
     role = models.CharField(max_length=12, choices=Role, default=Role.VIEWER)
     is_active = models.BooleanField("active", default=True, help_text="Untick to take access away and keep the record.")
     is_wall_display = models.BooleanField(

@@ -24,7 +24,6 @@ class Migration(migrations.Migration):
                         validators=[django.contrib.auth.validators.UnicodeUsernameValidator()],
                     ),
                 ),
-                ("email", models.EmailField(blank=True, max_length=254)),
                 (
                     "role",
                     models.CharField(
