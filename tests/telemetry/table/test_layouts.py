@@ -67,7 +67,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
     assert result.rejected == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_names_survive_the_usual_encodings(read, encoding):
     assert read(f"Zeit\tFörderband °C\n{T0}\t1,5\n", encoding).readings == [(T0, "Förderband °C", 1.5)]
 
@@ -76,6 +76,12 @@ def test_names_survive_the_usual_encodings(read, encoding):
 def test_a_long_file_is_not_judged_by_a_character_cut_in_two(read, encoding):
     rows = "".join(f"{1774418400 + second}\t{'跑偏' * 20}\t1\n" for second in range(3000))
     assert read("\ufefftime\ttag\tvalue\n" + rows, encoding).readings[-1][1] == "跑偏" * 20
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_the_nulls_that_a_power_cut_left_spoil_no_name_and_no_later_row(read, encoding):
+    result = read(f"Zeit;Förderband\n{T0};1\n" + "\0" * 5000 + f"{T1};2\n", encoding)
+    assert result.readings == [(T0, "Förderband", 1), (T1, "Förderband", 2)]
 
 
 def test_afternoon_in_a_column_of_its_own(read):

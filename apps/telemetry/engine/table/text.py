@@ -1,7 +1,6 @@
 """A text file as rows, whatever its separator."""
 
 import csv
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from itertools import accumulate, islice
 from pathlib import Path
 from typing import TextIO
 
-import charset_normalizer
+import chardet
 
 from apps.common.engine.errors import InputError
 from apps.telemetry.engine.table.kinds import holds_data
@@ -20,7 +19,7 @@ MAX_LINE_CHARACTERS = 200_000
 
 _ONE_COLUMN = "\x1f"  # a separator that never occurs
 _SEPARATORS = ("\t", ";", "|", ",", _ONE_COLUMN, " ")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 class TextRows:
@@ -30,12 +29,10 @@ class TextRows:
         self._path, self._source = path, source
         self.progress = 0.0
         self.notes: list[str] = []
-        whole_characters = re.findall(rb"(?s)^(?:(?:..)*[\0-\x7f]{2}|.*)", start)[0]
-        decodings = charset_normalizer.from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=math.inf)
-        text = max(decodings, key=lambda decoding: decoding.multi_byte_usage, default=None)
-        if text is None or "\0" in str(text).rstrip("\0")[:1000]:
+        unpadded = start.replace(b"\0\0", b"")  # a logger that loses power leaves runs of null bytes
+        self._encoding = chardet.detect(unpadded, include_encodings=_ENCODINGS)["encoding"]
+        if self._encoding is None:
             raise InputError(f"{source}: not a table: save it as CSV in UTF-8, or as XLSX")
-        self._encoding = text.encoding
         with self._open() as file:
             head = list(islice(self._lines(file), 100))
         declared = re.match(r'"?sep=(.)', head[0], re.IGNORECASE) if head else None
