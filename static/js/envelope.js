@@ -11,10 +11,14 @@ export function stretches({ mean }) {
   return found;
 }
 
-/** Plotly traces for a series: its mean, inside a band from minimum to maximum, so that no peak is averaged away. */
-export function envelope(series, { name = "", unit = "", token = "ink", ink = colour(token), yaxis = "y" } = {}) {
+/**
+ * Plotly traces for a series: its mean, inside a band from minimum to maximum, so that no peak is averaged away.
+ * `axis` is the chart's timeAxis, if it has one.
+ */
+export function envelope(series, { name = "", unit = "", token = "ink", ink = colour(token), yaxis = "y", axis = {} } = {}) {
   const { minimum, mean, maximum } = series;
-  const x = series.time_s.map(axisTime);
+  const { toAxis = axisTime, timeLabel } = axis;
+  const x = series.time_s.map(toAxis);
   const runs = stretches(series);
   const banded = mean.some((_, index) => minimum[index] !== maximum[index]);
   // One closed outline for each stretch, since a fill between two lines would bridge the gaps.
@@ -37,7 +41,8 @@ export function envelope(series, { name = "", unit = "", token = "ink", ink = co
     {
       yaxis, mode: "lines", name: plain(name), legendgroup: name, x, y: mean, line: { color: ink, width: 1.3 },
       customdata: mean.map((_, index) => [minimum[index], maximum[index]]),
-      hovertemplate: `%{y:,.4~r} ${plain(unit).replaceAll("%{", "% {")}${spread}`,
+      text: timeLabel && series.time_s.map(timeLabel),
+      hovertemplate: `%{y:,.4~r} ${plain(unit).replaceAll("%{", "% {")}${spread}${timeLabel ? " at %{text}" : ""}`,
     },
   ];
 }

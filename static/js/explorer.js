@@ -1,11 +1,11 @@
 // The address holds the whole view, so that it can be bookmarked, sent, and stepped back through.
 import { api } from "./api.js";
-import { axisTime } from "./charts.js";
 import { byId, el, pageData } from "./dom.js";
 import { stretches } from "./envelope.js";
-import { drawHistory, fromAxis, inkOf } from "./explorer-chart.js";
+import { drawHistory, inkOf } from "./explorer-chart.js";
 import { capital, dateTime, duration, epoch, number } from "./format.js";
 import { now, on } from "./live.js";
+import { fromWallClock } from "./time-axis.js";
 
 const DAY_S = 86400;
 const LONGEST_S = 30 * 365 * DAY_S;
@@ -13,6 +13,7 @@ const sensors = new Map(pageData("sensors").map((sensor) => [sensor.code, sensor
 const chart = byId("chart");
 const iso = (seconds) => new Date(seconds * 1000).toISOString();
 let view; // `end` is null while the period runs up to now
+let typed; // a period that is no period yet, while only one of its ends has been typed
 let asked = 0;
 let loadedAt = 0;
 
@@ -43,6 +44,8 @@ function go(change) {
   load();
 }
 
+const show = (start, end) => go({ span: end - start, end });
+
 async function load({ quietly = false } = {}) {
   const turn = ++asked;
   const [start, end] = edges();
@@ -59,21 +62,13 @@ async function load({ quietly = false } = {}) {
     if (turn !== asked) return;
     showFigures(results, start, end);
     showMarks(marks, more);
-    await drawHistory(chart, { results, marks, start, end, now: now() });
-    chart.removeAllListeners("plotly_relayout");
-    chart.on("plotly_relayout", zoomed);
+    await drawHistory(chart, { results, marks, start, end, now: now(), onZoom: show });
     byId("fault").hidden = true;
   } catch (fault) {
     if (turn !== asked) return;
     Object.assign(byId("fault"), { hidden: false, textContent: `${fault.message} The chart has not been updated.` });
   }
   byId("result").ariaBusy = false;
-}
-
-function zoomed(change) {
-  if (!change["xaxis.range[0]"]) return;
-  const [start, end] = [0, 1].map((side) => fromAxis(change[`xaxis.range[${side}]`]));
-  go({ span: end - start, end });
 }
 
 function swatch(index) {
@@ -83,8 +78,9 @@ function swatch(index) {
 }
 
 function showControls(start, end, quietly) {
+  typed = null;
   for (const [id, seconds] of Object.entries({ start, end })) {
-    if (document.activeElement !== byId(id)) byId(id).value = axisTime(seconds).slice(0, 19);
+    if (document.activeElement !== byId(id)) byId(id).value = dateTime(seconds).replace(" ", "T");
   }
   linkExport();
   if (quietly) return;
@@ -159,11 +155,12 @@ byId("add").addEventListener("change", ({ target }) => {
   target.value = "";
 });
 for (const id of ["start", "end"]) {
-  byId(id).addEventListener("change", () => {
-    const typed = [byId("start").value, byId("end").value];
-    if (typed.some((text) => text < "1971" || text > "2199")) return; // still being typed
-    const [start, end] = typed.map(fromAxis);
-    if (end > start) go({ span: end - start, end });
+  byId(id).addEventListener("change", ({ target }) => {
+    if (target.value < "1971" || target.value > "2199") return; // still being typed
+    // The other end stays as it is: in the hour that repeats, its text would not say which pass it means.
+    const [start, end] = edges();
+    typed = { start, end, ...typed, [id]: fromWallClock(target.value) };
+    if (typed.end > typed.start) show(typed.start, typed.end);
   });
 }
 for (const button of document.querySelectorAll("[data-span]")) button.onclick = () => go({ span: Number(button.dataset.span), end: null });

@@ -2,6 +2,7 @@ import { draw } from "./charts.js";
 import { byId, pageData } from "./dom.js";
 import { envelope } from "./envelope.js";
 import "./jobs.js";
+import { timeAxis } from "./time-axis.js";
 
 for (const button of document.querySelectorAll("[data-confirm]")) {
   button.addEventListener("click", (event) => confirm(button.dataset.confirm) || event.preventDefault());
@@ -14,7 +15,8 @@ if (byId("chart")) {
     const { name, unit, outline } = columns[chosen.dataset.show];
     for (const button of buttons) button.setAttribute("aria-pressed", button === chosen);
     byId("shown").textContent = name;
-    draw(byId("chart"), envelope(outline, { name, unit }), { showlegend: false, uirevision: name, xaxis: { type: "date" } });
+    const axis = timeAxis(outline.time_s[0], outline.time_s.at(-1), byId("chart").clientWidth);
+    draw(byId("chart"), envelope(outline, { name, unit, axis }), { showlegend: false, uirevision: name, xaxis: { ...axis.layout, range: null } });
   };
   for (const button of buttons) {
     button.closest("tr").addEventListener("focusin", () => show(button));

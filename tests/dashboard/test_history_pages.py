@@ -1,5 +1,6 @@
+import re
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -58,3 +59,30 @@ def test_an_engineer_imports_a_file_and_finds_its_spike_and_its_gap(site, page, 
         page.get_by_role("link", name="Export CSV").click()
     assert download.value.path().read_text().count("HIST-deviation,80.0,mm") == int(figures.nth(4).inner_text())
     assert site.api.get("alarms/", params={"section": "HIST-curve"}).json()["results"] == []
+
+
+def test_the_hour_that_repeats_in_autumn_is_drawn_twice_and_each_pass_can_be_zoomed(site, page):
+    site.load(plants.curve_plant("FALL"))
+    change = datetime.fromisoformat("2025-10-26T01:00Z")  # Berlin's clocks go from 03:00 back to 02:00
+    minutes = range(-120, 121)
+    rows = [{"sensor": "FALL-deviation", "time": str(change + timedelta(minutes=m)), "value": m} for m in minutes]
+    site.api.post("readings/", json=rows).raise_for_status()
+
+    site.sign_in(page, "/explorer/")
+    # Other tests share the site, so only this page is moved to Berlin.
+    page.add_init_script("document.onreadystatechange = () => document.documentElement.dataset.zone = 'Europe/Berlin'")
+    page.goto(f"{site.url}/explorer/?sensor=FALL-deviation&start=2025-10-25T23:00Z&end=2025-10-26T03:00Z")
+    ticks = page.locator("#chart .xtick").filter(has_text=re.compile("^02:00"))
+    expect(ticks).to_have_text(["02:00UTC+02:00", "02:00UTC+01:00"])
+    drawn = page.evaluate("document.getElementById('chart').data.find((trace) => trace.name).x")
+    assert len(drawn) == len(minutes)
+    assert drawn == sorted(set(drawn))
+
+    first_pass, second_pass = (ticks.nth(n).bounding_box() for n in (0, 1))
+    page.mouse.move(first_pass["x"] + first_pass["width"] / 2, first_pass["y"] - 100)
+    page.mouse.down()
+    page.mouse.move(second_pass["x"] + second_pass["width"] / 2, second_pass["y"] - 100, steps=3)
+    page.mouse.up()
+    figures = page.locator("#figures td")
+    expect(figures.nth(1)).to_have_text(re.compile(r"−(59|60)\.0 mm"))
+    expect(figures.nth(3)).to_have_text(re.compile(r"(−1|0)\.0 mm"))
