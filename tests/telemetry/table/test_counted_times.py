@@ -84,6 +84,12 @@ def test_with_no_header_an_epoch_time_is_never_a_sensor(read, row, zeros):
     assert (result.times, result.values) == ([T0, T1], [1.5, 2.5])
 
 
+@pytest.mark.parametrize("mark", ",. '\u00a0")
+@pytest.mark.parametrize("per_second", [1, 1000])
+def test_an_epoch_time_may_have_its_thousands_grouped(read, mark, per_second):
+    assert read(f"7;{EPOCH_S * per_second:,}\n".replace(",", mark)).readings == [(T0, "column 1", 7)]
+
+
 def test_each_pen_keeps_its_own_epoch_time(read):
     result = read(f"{EPOCH_S},1.5,{EPOCH_S + 1},7\n{EPOCH_S + 1},2.5,{EPOCH_S},8\n")
     assert sorted(result.readings) == [

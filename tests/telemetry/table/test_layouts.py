@@ -127,6 +127,12 @@ def test_sensors_that_take_turns_are_not_merged_but_a_shift_is_no_sensor(read):
         assert "".join(sensor for _, sensor, _ in read("Zeit;Was;x\n" + rows).readings) == sensors
 
 
+def test_a_sensor_stays_one_however_its_name_is_spaced_or_padded(read):
+    names = ["Belt 7", "Belt\u00a07", "Belt  7", "Belt 7\0"]
+    rows = "".join(f"2026-03-25 06:0{minute},{name},1\n" for minute, name in enumerate(names))
+    assert [sensor for _, sensor, _ in read("time,tag,value\n" + rows).readings] == ["Belt 7"] * 4
+
+
 def test_several_values_for_each_label_are_named_after_both(read):
     result = read(f"time,conveyor,speed,feed\n{T0},C1,4,100\n{T0},C2,3,200\n")
     assert [row[1:] for row in result.readings] == [

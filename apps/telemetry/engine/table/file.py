@@ -78,6 +78,9 @@ class TableFile:
                 .with_columns(line=np.asarray(lines), fault=fault)
                 .filter(pl.col("line") >= self._first_line, self._is_data)
             )
+            if label := self.layout.label:
+                # One sensor stays one, however its name is spaced or padded.
+                block = block.with_columns(pl.col(label.key).str.replace_all(r"\s+", " ").str.strip_chars(" \ufffd"))
             if block.height:
                 yield block
 

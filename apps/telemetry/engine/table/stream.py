@@ -145,7 +145,7 @@ class ReadingStream:
         if key not in self._sensors:
             if len(self.names) == MAX_SENSORS:
                 raise InputError(f"{self._file.source}: more than {MAX_SENSORS:,} sensors")
-            name = self._layout.sensor_name(" ".join(label.split())[:200], value) if label else value.column.name
+            name = self._layout.sensor_name(label[:200], value) if label else value.column.name
             self._sensors[key] = len(self.names)
             self.names.append(f"{name} (column {value.column.index + 1})" if name in self.names else name)
             self.units.append((unit or value.column.unit)[:40])

@@ -12,7 +12,8 @@ from apps.telemetry.engine.table.times.written import DAY_S
 
 _SUFFIX = re.compile(rf"([ap]m|[-+]\d\d:\d\d|{'|'.join(ZONE_HOURS)})", re.IGNORECASE)
 _MIDNIGHT = re.compile(r"[ T_](0?0:00(:00([.,]0+)?)?|12:00(:00([.,]0+)?)?\s?AM)$", re.IGNORECASE)
-_EPOCH = re.compile(r"(?P<seconds>[12]\d{9})(\d{3}){0,3}([.,]\d+)?")
+# Seconds to nanoseconds, perhaps with their thousands grouped.
+_EPOCH = re.compile(r"(?P<seconds>[12](?P<mark>\W?)\d{3}((?P=mark)\d{3}){2})((?P=mark)\d{3}){0,3}([.,]\d+)?")
 _QUARTER_HOUR_S = 900  # every zone is a whole number of these from UTC
 
 
@@ -177,16 +178,20 @@ def _counts_time(column: Column) -> bool:
     return bool(headings.TIME.search(column.name)) or (column.index == 0 and _is_epoch(column))
 
 
+def _epoch_s(cell: str) -> int | None:
+    match = _EPOCH.fullmatch(cell)
+    return int(re.sub(r"\D", "", match["seconds"])) if match else None
+
+
 def _first_epoch_s(column: Column) -> int:
-    return next(int(match["seconds"]) for match in map(_EPOCH.fullmatch, column.sample) if match)
+    return next(filter(None, map(_epoch_s, column.sample)))
 
 
 def _is_same_moment(epoch: str, other: str) -> bool:
-    if not (counted := _EPOCH.fullmatch(epoch)):
+    if not (seconds := _epoch_s(epoch)):
         return False
-    seconds = int(counted["seconds"])
-    if also_counted := _EPOCH.fullmatch(other):
-        return abs(seconds - int(also_counted["seconds"])) <= 1
+    if other_s := _epoch_s(other):
+        return abs(seconds - other_s) <= 1
     if not (written := match_time(other)):
         return False
     ahead_s = seconds - 60 * int(written["minute"] or 0) - int(written["second"] or 0)

@@ -9,6 +9,7 @@ import polars as pl
 from apps.common.engine.arrays import Floats
 from apps.telemetry.engine.table import headings
 from apps.telemetry.engine.table.header import Column
+from apps.telemetry.engine.table.numbers import parse_numbers
 from apps.telemetry.engine.table.times.written import DAY_S, DAY_US, SECOND_US, Stamps
 
 _EPOCH_UNITS_S = (1, 1e-3, 1e-6, 1e-9)
@@ -113,7 +114,7 @@ def _stamps(cells: pl.Series, micros: Floats, *, zoned: bool) -> Stamps:
 
 
 def _sampled(column: Column) -> Floats:
-    values = pl.Series(column.sample).str.replace(",", ".").cast(pl.Float64, strict=False).to_numpy()
+    values = parse_numbers(pl.Series(column.sample), decimal_mark=lambda: ".")
     return values[np.isfinite(values)]
 
 
