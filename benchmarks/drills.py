@@ -18,7 +18,7 @@ import psutil
 
 from beltsite.launcher.parts import PARTS, WORKERS
 from benchmarks.rig import audit, conditions, slow_jobs
-from benchmarks.rig.plant import section_code
+from benchmarks.rig.plant import SECTIONS_EACH, SPEED_MPS, position_m, section_code
 from benchmarks.rig.report import note, print_table
 from benchmarks.rig.site import loaded_site, until
 
@@ -29,8 +29,9 @@ STEP_S = 3600
 # Within the stored history, and whole, so that new readings fall on the very times of old ones.
 SHORT_STEP_S = 300
 AT_ONCE = 5
-# After a gap in its readings a section is forecast as "same as now", and says so, until its model has enough again.
-MODELS_S = 180
+# These leave a gap in the feeds, so the load at a section is unknown until new material has travelled there.
+# Its forecast is "same as now" meanwhile, and says so.
+GAP_S = dict.fromkeys(("clock-back", "clock-forward"), position_m(SECTIONS_EACH - 1) / SPEED_MPS)
 
 
 @contextlib.asynccontextmanager
@@ -157,7 +158,7 @@ async def drill(name, rig, page):
         returned_s = time.monotonic()
     faults = await recover(rig, page, jobs)
     took_s = time.monotonic() - returned_s
-    modelled = await until(rig.all_modelled, MODELS_S)
+    await until(rig.all_modelled, 6 * ALLOWED_S)
     models_s = time.monotonic() - returned_s
 
     sent, lost, doubled = audit.readings(rig)
@@ -168,7 +169,7 @@ async def drill(name, rig, page):
     checks = {
         "the page said nothing": said or name in HARMLESS,
         "too slow": took_s <= ALLOWED_S,
-        "models": modelled,
+        "models": models_s <= ALLOWED_S + GAP_S.get(name, 0),
         "readings": not (lost or doubled),
         f"alarms {sorted(set(alarms) ^ set(wanted))}": sorted(alarms) == sorted(wanted),
         "deliveries": not (undelivered or redelivered),

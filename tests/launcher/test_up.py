@@ -12,6 +12,7 @@ import pytest
 from tests import plants
 from tests.running_site import RunningSite, eventually
 
+MODEL = "sections/M-curve/model/"
 SECRET_OF_THE_SITE = "from apps.common.fields import SecretField as F; print(F().{})"
 
 
@@ -21,7 +22,7 @@ def own_site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a site's földer")
     folder.chmod(0o700)
     with RunningSite(folder) as site:
-        site.load(plants.curve_plant())
+        site.load(plants.joined(plants.curve_plant(), plants.curve_plant("M")))
         site.post("TB-deviation", [1.5, 2.5, 3.5])
         yield site
 
@@ -90,6 +91,8 @@ def test_a_backup_of_a_running_site_comes_back_whole_in_an_empty_folder(own_site
     picture.parent.mkdir(exist_ok=True)
     picture.write_bytes(os.urandom(5000))
     sealed = own_site.run("shell", "-v0", "-c", SECRET_OF_THE_SITE.format("get_prep_value('camera password')")).strip()
+    own_site.post("M-deviation", [second % 20 for second in range(400)])
+    model = eventually(lambda: own_site.api.get(MODEL).json()["trained"], 240)
     own_site.run("backup", tmp_path / "site.zip")
     assert not (tmp_path / "site.zip").stat().st_mode & 0o077
     assert "exists already" in refusal(own_site, "backup", tmp_path / "site.zip")
@@ -100,6 +103,7 @@ def test_a_backup_of_a_running_site_comes_back_whole_in_an_empty_folder(own_site
     with copy:
         assert copy.password is None
         copy.api.headers = own_site.api.headers
+        assert copy.api.get(MODEL).json()["trained"] == model
         assert values(copy) == [1.5, 2.5, 3.5]
         assert json.loads(copy.run("dump_plant")) == json.loads(own_site.run("dump_plant"))
         assert (copy.data_dir / "media" / "alarms" / "kurve ü.jpg").read_bytes() == picture.read_bytes()
