@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.apps import apps
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
@@ -12,6 +13,7 @@ from apps.accounts import tokens
 from apps.accounts.models import Role, Token, User
 
 admin.site.unregister(Group)
+apps.get_app_config("axes").verbose_name = "Sign-ins"
 
 
 @admin.register(User)

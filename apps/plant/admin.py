@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -31,7 +31,9 @@ class SectionInline(ReadOnlyAdmin, admin.TabularInline[Section, Conveyor]):
 
 class ConveyorSensorInline(admin.TabularInline[Sensor, Conveyor]):
     model = Sensor
+    form = forms.PlantForm
     fields = ["code", "kind", "name", "period_s"]
+    verbose_name_plural = "speed, feed and belt scale sensors (optional)"
     extra = 0
 
     def formfield_for_choice_field(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
@@ -41,6 +43,7 @@ class ConveyorSensorInline(admin.TabularInline[Sensor, Conveyor]):
 
 class TransferInline(AutocompleteRows, admin.TabularInline[Transfer, Conveyor]):
     model = Transfer
+    form = forms.PlantForm
     fk_name = "source"
     formset = forms.TransferFormSet
     verbose_name_plural = "transfers from its head"
@@ -76,13 +79,18 @@ class ConveyorAdmin(SimpleHistoryAdmin):
         url = reverse("admin:plant_section_add", query={"conveyor": conveyor.pk})
         return format_html('<a class="addlink" href="{}">Add a section</a>', url)
 
+    def response_add(self, request: HttpRequest, obj: Conveyor, post_url_continue: str | None = None) -> HttpResponse:
+        response = super().response_add(request, obj, post_url_continue)
+        messages.info(request, format_html("Next: {}", self.add_section(obj)))
+        return response
+
 
 class FrameSettingInline(admin.TabularInline[FrameSetting, Section]):
     model = FrameSetting
     form = forms.FrameSettingForm
     fields = ["elevation_deg", "trough_deg", "tilt_deg", "set_at", "set_by", "note"]
     readonly_fields = ["set_by"]
-    verbose_name_plural = "frame settings (add a row for each adjustment; the last is the present one)"
+    verbose_name_plural = "the frame's angles (elevation 0 if it is level; the last row is the present setting)"
     extra = 0
 
     def get_min_num(self, request: HttpRequest, obj: Section | None = None, **kwargs: Any) -> int:
@@ -91,6 +99,7 @@ class FrameSettingInline(admin.TabularInline[FrameSetting, Section]):
 
 class RangeInline(admin.TabularInline[Range, Section]):
     model = Range
+    form = forms.PlantForm
     verbose_name_plural = "own table of ranges (settings left out are computed)"
     classes = ["collapse"]
     extra = 0
@@ -98,6 +107,7 @@ class RangeInline(admin.TabularInline[Range, Section]):
 
 class DeviationSensorInline(admin.TabularInline[Sensor, Section]):
     model = Sensor
+    form = forms.PlantForm
     fields = ["code", "name", "period_s"]
     verbose_name = "deviation sensor (made for you if left empty)"
 
@@ -116,8 +126,8 @@ class SectionAdmin(SimpleHistoryAdmin):
     fieldsets = [
         (None, {"fields": ["conveyor", "code", "name", "asset_number", "position_m"]}),
         ("Curve", {"fields": ["turns", "radius_m", "tension_kn"]}),
-        ("Idlers", {"fields": ["idler_spacing_m", "centre_roll_mm", "wing_roll_mm", "idler_diameter_mm", "friction"]}),
-        ("Frame", {"fields": ["elevations_deg", "troughs_deg", "correctable_ranges"]}),
+        ("Idlers (needed on a curve)", {"fields": ["centre_roll_mm", "wing_roll_mm", "idler_diameter_mm", "friction"]}),
+        ("Advice on a curve", {"fields": ["elevations_deg", "troughs_deg", "correctable_ranges"]}),
         ("Warnings", {"fields": ["limit_left_mm", "limit_right_mm", "horizon_s"]}),
     ]
 
@@ -138,9 +148,16 @@ class SectionAdmin(SimpleHistoryAdmin):
         super().save_related(request, form, formsets, change)
         give_sensor(form.instance)
 
+    def response_add(self, request: HttpRequest, obj: Section, post_url_continue: str | None = None) -> HttpResponse:
+        response = super().response_add(request, obj, post_url_continue)
+        words = 'Its sensor is {}. Now <a href="{}">give it readings</a>.'
+        messages.info(request, format_html(words, Sensor.objects.get(section=obj), reverse("admin:index")))
+        return response
+
 
 @admin.register(Sensor)
 class SensorAdmin(SimpleHistoryAdmin):
+    form = forms.PlantForm
     list_display = ["code", "name", "kind", "section", "conveyor", "period_s"]
     list_select_related = ["section", "conveyor"]
     list_filter = ["kind"]

@@ -1,18 +1,44 @@
-"""Admin forms, for the rules that span several rows."""
+"""Admin forms: the rules that span several rows, and the slips of people who type."""
 
 from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.utils import timezone
 
 from apps.common.engine.errors import InputError
 from apps.plant.current import current_plant
 from apps.plant.engine import description
-from apps.plant.models import Conveyor, FrameSetting, Section, Site
+from apps.plant.models import Section, Site
 
 # These lie among the system's zone files. A browser refuses them, which would stop every page's scripts.
 NOT_ZONES = {"Factory", "localtime"}
+# A value outside these was typed in another unit, such as m for mm or kg/m³ for t/m³.
+PLAUSIBLE = {
+    **dict.fromkeys(["belt_width_mm", "centre_roll_mm", "wing_roll_mm", "idler_diameter_mm"], (10, 10_000, "mm")),
+    "bulk_density_t_m3": (0, 25, "t/m³"),
+    "tension_kn": (0, 10_000, "kN"),
+}
+_LIST_ERRORS = {"item_invalid": "Separate the values with commas. Value %(nth)s is refused:"}
+
+
+class PlantForm(forms.ModelForm):
+    def clean(self) -> None:
+        super().clean()
+        for name, (low, high, unit) in PLAUSIBLE.items():
+            if (value := self.cleaned_data.get(name)) and not low <= abs(value) <= high:
+                self.add_error(name, f"{value:g} {unit} cannot be right. Check the unit.")
+
+    def full_clean(self) -> None:
+        """A constraint's message starts with a field's name in the code. Show it beside that field instead."""
+        super().full_clean()
+        for message in self.errors.pop(NON_FIELD_ERRORS, []):
+            name, _, rule = str(message).partition(" ")
+            if name in self.fields:
+                self.add_error(name, f"This {rule}")
+            else:
+                self.add_error(None, message)
 
 
 class SiteForm(forms.ModelForm[Site]):
@@ -21,8 +47,11 @@ class SiteForm(forms.ModelForm[Site]):
         help_text="Pages and reports show times in this zone.",
     )
 
+    class Meta:
+        error_messages = {"shift_starts": _LIST_ERRORS}
 
-class ConveyorForm(forms.ModelForm[Conveyor]):
+
+class ConveyorForm(PlantForm):
     def clean(self) -> None:
         super().clean()
         if self.instance.pk and not self.errors:
@@ -30,7 +59,11 @@ class ConveyorForm(forms.ModelForm[Conveyor]):
                 _check_fit(section, self.cleaned_data["length_m"], self.cleaned_data["belt_width_mm"])
 
 
-class SectionForm(forms.ModelForm[Section]):
+class SectionForm(PlantForm):
+    class Meta:
+        labels = {"elevations_deg": "Possible elevations (°)", "troughs_deg": "Possible troughs (°)"}
+        error_messages = {"elevations_deg": _LIST_ERRORS, "troughs_deg": _LIST_ERRORS}
+
     def clean(self) -> None:
         super().clean()
         if not self.errors:
@@ -45,7 +78,7 @@ def _check_fit(section: Section, length_m: float, belt_width_mm: float) -> None:
         raise _shown(error) from error
 
 
-class FrameSettingForm(forms.ModelForm[FrameSetting]):
+class FrameSettingForm(PlantForm):
     def clean_set_at(self) -> Any:
         if self.cleaned_data["set_at"] > timezone.now():
             raise forms.ValidationError("Record a setting once it has been made, not ahead of time.")

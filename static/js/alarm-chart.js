@@ -1,11 +1,11 @@
 import { axisTime, colour, draw } from "./charts.js";
-import { deviationAxis, loadSeries, moment } from "./deviation-chart.js";
+import { deviationAxis, levelLines, loadSeries, moment } from "./deviation-chart.js";
 import { byId, pageData } from "./dom.js";
 import { envelope } from "./envelope.js";
 import { now } from "./live.js";
 
 const MARGIN_S = 300;
-const { sensor, turns, raised_s: raised, cleared_s: cleared } = pageData("chart");
+const { sensor, turns, levels, raised_s: raised, cleared_s: cleared } = pageData("chart");
 const until = cleared ?? Math.max(now(), raised);
 const [start, end] = [raised - MARGIN_S, Math.min(until + MARGIN_S, Math.max(now(), until))];
 const active = {
@@ -15,7 +15,7 @@ const active = {
 
 draw(byId("around"), envelope(await loadSeries(sensor, start, end), { name: "Measured", unit: "mm" }), {
   showlegend: false,
-  shapes: [active, moment(raised, "warning")],
+  shapes: [active, moment(raised, "warning"), ...levelLines(levels)],
   xaxis: { type: "date", range: [axisTime(start), axisTime(end)] },
   yaxis: deviationAxis(turns),
 });

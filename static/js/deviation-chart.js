@@ -1,6 +1,6 @@
 // The parts that every chart of a section's deviation shares.
 import { api } from "./api.js";
-import { axisTime, colour } from "./charts.js";
+import { axisTime, colour, level } from "./charts.js";
 import { sides } from "./format.js";
 
 export async function loadSeries(sensor, start, end, points = 1200) {
@@ -10,6 +10,11 @@ export async function loadSeries(sensor, start, end, points = 1200) {
 }
 
 export const deviationAxis = (turns) => ({ title: { text: `← ${sides(turns).join("     mm     ")} →` }, hoverformat: ".1f" });
+
+export const levelLines = (levels) => [
+  ...[-levels.limit_left_mm, levels.limit_right_mm].map((mm) => level(mm, "critical")),
+  ...[-levels.warning_left_mm, levels.warning_right_mm].map((mm) => level(mm, "warning", "dash")),
+];
 
 export const moment = (seconds, token) => ({
   type: "line", yref: "paper", y0: 0, y1: 1, x0: axisTime(seconds), x1: axisTime(seconds), line: { color: colour(token), width: 1 },

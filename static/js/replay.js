@@ -1,5 +1,5 @@
-import { axisTime, colour, draw, level } from "./charts.js";
-import { deviationAxis, loadSeries } from "./deviation-chart.js";
+import { axisTime, colour, draw } from "./charts.js";
+import { deviationAxis, levelLines, loadSeries } from "./deviation-chart.js";
 import { byId, el, pageData } from "./dom.js";
 import { envelope } from "./envelope.js";
 import { capital, dateTime, duration, number } from "./format.js";
@@ -37,10 +37,6 @@ const shapes = episodes.map((episode) => ({
   type: "rect", yref: "paper", y0: 0, y1: 1, x0: axisTime(episode.raised_s), x1: axisTime(episode.cleared_s ?? series.time_s.at(-1)),
   layer: "below", opacity: 0.25, fillcolor: colour(severity(episode)), line: { width: 1, color: colour(severity(episode)) },
 }));
-shapes.push(
-  ...[-levels.limit_left_mm, levels.limit_right_mm].map((mm) => level(mm, "critical")),
-  ...[-levels.warning_left_mm, levels.warning_right_mm].map((mm) => level(mm, "warning", "dash")),
-);
 draw(byId("replayed"), envelope(series, { name: "Measured", unit: "mm" }), {
-  shapes, showlegend: false, xaxis: { type: "date" }, yaxis: deviationAxis(replay.turns),
+  shapes: [...shapes, ...levelLines(levels)], showlegend: false, xaxis: { type: "date" }, yaxis: deviationAxis(replay.turns),
 });

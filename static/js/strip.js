@@ -16,7 +16,7 @@ function showStrip() {
   const state = alarm?.active ? alarm.severity : unwatched ? "unknown" : "normal";
   setState(byId("strip"), state);
   setState(byId("strip-badge"), state);
-  const calm = unwatched ? "Unknown" : "No alarms";
+  const calm = unwatched ? "Unknown" : strip.silenced ? "No unsilenced alarms" : "No alarms";
   setText(byId("strip-badge"), alarm ? capital(alarm.active ? alarm.severity : "cleared") : calm);
   setText(byId("strip-headline"), alarm ? `${alarm.message} ${alarm.active && !link.blind ? alarm.advice : ""}` : "");
   byId("strip-headline").href = alarm ? `/alarms/${alarm.id}/` : "/alarms/";

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from apps.alarms import lifecycle
+from apps.alarms.models.alarms import Alarm
 from apps.common.engine.findings import Finding
 from apps.common.times import at
 from apps.jobs import running
@@ -15,10 +16,11 @@ from apps.plant.models import Sensor, Site
 from apps.telemetry.models.connections import Connection, Tag
 from apps.telemetry.store import store_readings
 from tests import plants
+from tests.monitoring.histories import adjust, ago
 
 PAGES = [
     *("/", "/wall/", "/snapshot/", "/conveyors/P0/", "/alarms/", "/flow/", "/inspections/", "/explorer/"),
-    *("/reports/", "/replay/", "/imports/", "/password/", "/cameras/", "/api/v1/"),
+    *("/reports/", "/replay/", "/imports/", "/password/", "/cameras/", "/api/v1/", "/admin/"),
     *(f"/sections/P0-curve/{part}" for part in ("", "surroundings/", "causes/", "what-if/", "adjustments/", "model/")),
     *(f"/api/v1/{name}/" for name in ("plant", "conveyors", "sections", "sensors", "status", "alarms", "jobs")),
 ]
@@ -79,6 +81,13 @@ def test_a_replay_shows_what_other_limits_would_have_raised_and_alarms_nobody(te
     found = {name: [(e["level"], e["peak_mm"]) for e in result[name]["episodes"]] for name in ("present", "proposed")}
     assert found == {"present": [(1, -55), (2, -70)], "proposed": [(1, -70)]}
     assert (result["readings"], client.get("/api/v1/alarms/").json()["results"]) == (7200, [])
+
+
+def test_an_alarm_is_charted_against_the_levels_of_its_time(test_bed, client_as):
+    lifecycle.settle([Finding("deviation", "section", "TB-curve", "warning", sections=("TB-curve",))], [], at(ago(600)))
+    adjust(ago(300), 4)
+    chart = client_as("viewer").get(Alarm.objects.get().get_absolute_url()).context["chart"]
+    assert chart["levels"]["warning_right_mm"] == 38
 
 
 def test_a_connections_tag_table_makes_no_query_per_row(client_as):

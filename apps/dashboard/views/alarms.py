@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from datetime import datetime, time
 from typing import Any
 
@@ -16,6 +17,8 @@ from apps.alarms.serializers import RELATED
 from apps.alarms.strip import needing_attention, with_blindness
 from apps.common.downloads import csv_download
 from apps.plant.current import current_plant
+from apps.plant.engine.levels import levels
+from apps.plant.frames import frame_histories
 
 PER_PAGE = 50
 MOST_SHOWN = 200
@@ -65,15 +68,24 @@ def export(request: HttpRequest) -> StreamingHttpResponse:
 
 def alarm(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(with_blindness(Alarm.objects.select_related(*RELATED)), pk=pk)
-    sensor = current_plant().plant.sensor("deviation", row.section.code) if row.section else None
-    chart = sensor and {
+    events = row.events.order_by("-id")[:MOST_SHOWN]
+    return render(request, "dashboard/alarm.html", {"alarm": row, "events": events, "chart": _chart(row)})
+
+
+def _chart(row: Alarm) -> dict[str, Any] | None:
+    """The levels are those of the frame setting under which the alarm was raised."""
+    stored, raised_s = current_plant(), row.raised_at.timestamp()
+    if not (row.section and (sensor := stored.plant.sensor("deviation", row.section.code))):
+        return None
+    conveyor, section = stored.plant.section_by_code[row.section.code]
+    history = frame_histories(stored)[section.code]
+    return {
         "sensor": sensor.code,
-        "turns": row.section and row.section.turns,
-        "raised_s": row.raised_at.timestamp(),
+        "turns": section.turns,
+        "levels": asdict(levels(conveyor, section, history.frames[history.index_at(raised_s)])),
+        "raised_s": raised_s,
         "cleared_s": row.cleared_at and row.cleared_at.timestamp(),
     }
-    events = row.events.order_by("-id")[:MOST_SHOWN]
-    return render(request, "dashboard/alarm.html", {"alarm": row, "events": events, "chart": chart})
 
 
 urlpatterns = [

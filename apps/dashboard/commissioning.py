@@ -1,0 +1,88 @@
+"""The steps of setting up a site, each with what it still lacks."""
+
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from apps.accounts.models import Role, User
+from apps.alarms.models.outbox import Receiver
+from apps.plant.current import StoredPlant, current_plant
+from apps.plant.models import Site
+from apps.telemetry.readings import newest
+from apps.vision.models.cameras import Camera
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that is missing, and the page on which it is given."""
+
+    words: str
+    url: str
+
+
+def steps() -> dict[str, list[Gap]]:
+    stored = current_plant()
+    return {
+        "The site": _site_gaps(),
+        "Conveyors and sections": _plant_gaps(stored),
+        "Readings": _reading_gaps(stored),
+        "People": _people_gaps(),
+        "Notifications": _receiver_gaps(),
+    }
+
+
+def _site_gaps() -> list[Gap]:
+    if Site.current().name != Site().name:
+        return []
+    return [Gap("Give it its name, time zone and shifts", reverse("admin:plant_site_changelist"))]
+
+
+def _plant_gaps(stored: StoredPlant) -> list[Gap]:
+    if not stored.conveyor_ids:
+        return [Gap("Add a conveyor", reverse("admin:plant_conveyor_add"))]
+    if not stored.section_ids:
+        return [Gap("Add a section for each place to watch", reverse("admin:plant_section_add"))]
+    return [
+        Gap(
+            f"List the elevations that {code} can be set to, so that advice can name one",
+            reverse("admin:plant_section_change", args=[stored.section_ids[code]]),
+        )
+        for code, (_, section) in stored.plant.section_by_code.items()
+        if section.is_curve and not section.elevations_deg
+    ]
+
+
+def _reading_gaps(stored: StoredPlant) -> list[Gap]:
+    if not stored.sensor_ids:
+        return [Gap("Add a section first: it gets a sensor", reverse("admin:plant_section_add"))]
+    reported = newest(stored.sensor_ids.values())
+    cameras = dict(Camera.objects.values_list("section__code", "code"))
+    calibrated = set(Camera.objects.filter(calibrations__isnull=False).values_list("code", flat=True))
+    gaps = []
+    for sensor in stored.plant.sensors:
+        camera, silent = cameras.get(sensor.section or ""), stored.sensor_ids[sensor.code] not in reported
+        if camera and camera not in calibrated:
+            gaps.append(Gap(f"Calibrate camera {camera}", reverse("camera-calibration", args=[camera])))
+        elif silent and camera:
+            gaps.append(Gap(f"Camera {camera} has given no reading yet", reverse("camera", args=[camera])))
+        elif silent and sensor.section:
+            url = reverse("admin:vision_camera_add", query={"section": stored.section_ids[sensor.section]})
+            gaps.append(Gap(f"{sensor.code} has no readings: add a camera, or use a PLC tag or the API", url))
+        elif silent:
+            url = reverse("admin:telemetry_connection_changelist")
+            gaps.append(Gap(f"{sensor.code} has no readings: add a PLC tag, or use the API", url))
+    return gaps
+
+
+def _people_gaps() -> list[Gap]:
+    if User.objects.filter(role=Role.SUPERVISOR, is_active=True, token=None).exists():
+        return []
+    return [
+        Gap("Add a supervisor, who handles alarms", reverse("admin:accounts_user_add", query={"role": "supervisor"}))
+    ]
+
+
+def _receiver_gaps() -> list[Gap]:
+    if Receiver.objects.filter(enabled=True, alarms=True).exists():
+        return []
+    return [Gap("Alarms show only on these pages: add a receiver", reverse("admin:alarms_receiver_add"))]
