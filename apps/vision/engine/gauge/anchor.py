@@ -10,7 +10,6 @@ import numpy as np
 from apps.common.engine.arrays import Floats, Pixels
 
 SIZE = 64  # a fast length for the Fourier transform
-_PINNED_PX = 0.12
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,34 +71,6 @@ class Anchor:
         gradient *= gradient
         gradient *= np.reciprocal(length, out=length)
         return gradient, detail
-
-
-class Pins:
-    """Sharp edges all over the picture. While they hold still, so does the camera, whatever stirs near a mark."""
-
-    def __init__(self, reference: Pixels) -> None:
-        smooth = cv2.GaussianBlur(reference, (3, 3), 0)
-        pins = []
-        for down, right in ((0, 1), (1, 0)):
-            rise = np.abs(cv2.Sobel(smooth, cv2.CV_16S, right, down))[3:-3, 3:-3]
-            tall, wide = max(len(rise) // 12, 1), max(rise.shape[1] // 16, 1)
-            best = []
-            for top in range(0, len(rise), tall):
-                for left in range(0, rise.shape[1], wide):
-                    _, strength, _, (x, y) = cv2.minMaxLoc(rise[top : top + tall, left : left + wide])
-                    best.append((strength, top + y + 3, left + x + 3))
-            for _, y, x in sorted(best)[-48:]:
-                pins.append([(y + step * down, x + step * right) for step in (-2, 0, 2)])
-        self.rows, self.columns = np.array(pins).T
-        self.places = self._places(reference)
-
-    def hold(self, grey: Pixels) -> bool:
-        moved_px = np.sort(np.abs(self._places(grey) - self.places).reshape(2, -1))
-        return bool(moved_px[:, moved_px.shape[1] // 2].max() < _PINNED_PX)
-
-    def _places(self, grey: Pixels) -> Floats:
-        before, middle, after = grey[self.rows, self.columns].astype(np.float32)
-        return (2 * middle - before - after) / (after - before + 0.5)
 
 
 def summit(before: float, peak: float, after: float) -> float:

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from apps.common.engine.arrays import Pixels
-from apps.vision.engine.gauge.anchor import Fix, Pins
+from apps.vision.engine.gauge.anchor import Fix
 from apps.vision.engine.gauge.edge import Shift
 from apps.vision.engine.gauge.probe import Probe
 from apps.vision.engine.gauge.reading import Status
+from apps.vision.engine.gauge.scenery import Outlines, Pins
 
 MATCH = 6.0  # chance gives an anchor up to about 4.5
 _KNOCK = 0.08  # of the belt's width
@@ -25,9 +27,13 @@ class View(NamedTuple):
 
 class Bearings:
     def __init__(self, reference: Pixels, probes: Sequence[Probe]) -> None:
-        self.probes = probes
+        self.reference, self.probes = reference, probes
         self.pins: Pins | None = Pins(reference)
         self.unshifted: list[Shift] = [(0.0, 0.0)] * len(probes)
+
+    @cached_property
+    def outlines(self) -> Outlines:
+        return Outlines(self.reference, [probe.axes for probe in self.probes])
 
     def is_pinned(self, grey: Pixels) -> bool:
         return self.pins is not None and self.pins.hold(grey)
@@ -54,7 +60,17 @@ class Bearings:
             self.pins = None  # they hold while the scene moves, so they are on a border or a caption
         elif pinned and max(math.hypot(*shift) for shift in shifts) < 8:
             shifts = self.unshifted
+        elif best.match < 2 * MATCH:
+            shifts = [self._confirmed(grey, shift, fixes) for shift in shifts]
         return View(shifts, [same_light and fix.match < MATCH for fix in fixes])
+
+    def _confirmed(self, grey: Pixels, shift: Shift, fixes: list[Fix]) -> Shift:
+        """In other light a mark matches weakly, and a grating or a new shadow near it may match better."""
+        others = [(0.0, 0.0), *(fix.shift_px for fix in fixes)]
+        support = {other: self.outlines.support(grey, other) for other in others if math.dist(other, shift) > 3}
+        if support and max(support.values()) > 1.25 * max(self.outlines.support(grey, shift), 0):
+            return max(support, key=support.__getitem__)
+        return shift
 
     def _search(self, grey: Pixels, fixes: list[Fix]) -> list[Fix] | Status:
         """No mark is where it was. Look at more of the scene to learn why."""
