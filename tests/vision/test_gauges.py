@@ -126,9 +126,9 @@ def test_gauges_that_cannot_be_looking_at_one_belt_disagree(meter):
 def test_a_width_that_leaps_is_doubted_at_first_and_believed_if_it_stays(meter):
     for tenth in range(6):
         meter.read(frame(grey(0, tenth), tenth / 10))
-    pixels = np.hstack([grey(0)[:, :480], grey(-60)[:, 480:]])
+    pixels = np.hstack([grey(25)[:, :480], grey(-55)[:, 480:]])
     assert meter.read(frame(pixels, 0.6)).status == "disagree"
-    assert meter.read(frame(pixels, 6.0)).deviation_mm == pytest.approx(-30, abs=2)
+    assert meter.read(frame(pixels, 6.0)).deviation_mm == pytest.approx(-15, abs=2)
 
 
 def test_one_hidden_gauge_is_done_without_only_while_the_width_is_known(meter):
@@ -150,6 +150,13 @@ def test_a_click_that_misses_the_edge_is_pointed_out(calibrated):
     camera["gauges"][0]["edge"][0] -= 25
     assert "right gauge's edge point" in " ".join(Meter(FixedCamera(**camera), grey(0)).doubts())
     assert calibrated.doubts() == []
+
+
+@pytest.mark.parametrize("gauge", frames.camera_file()["gauges"], ids=lambda gauge: gauge["side"])
+def test_a_lone_gauge_with_its_mark_and_edge_swapped_is_refused(gauge):
+    swapped = gauge | {"mark": gauge["edge"], "edge": gauge["mark"]}
+    with pytest.raises(InputError, match="mark and edge swapped"):
+        Meter(FixedCamera(**frames.camera_file() | {"gauges": [swapped]}), grey(0))
 
 
 def test_a_blank_reference_is_refused():

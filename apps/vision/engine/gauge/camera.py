@@ -64,6 +64,10 @@ class FixedCamera(Document):
     reference: str = Field(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")
     gauges: tuple[Gauge, ...] = Field(min_length=1, max_length=8)
 
+    @property
+    def sees_both_sides(self) -> bool:
+        return len({gauge.side for gauge in self.gauges}) == 2
+
     @model_validator(mode="after")
     def _sides_face_away(self) -> Self:
         for one in self.gauges:

@@ -107,6 +107,7 @@ class EdgeFinder:
         self.structure = slice(home + _LOOK, home + 8 * _LOOK)
         self.structure_clutter = 0.3 * float(clutter[self.structure].sum()) + 1e-6
         self.past_structure = (columns >= self.structure.stop).astype(np.float32)
+        self.clutter_inside = float(clutter[max(home - 10 * _LOOK, 0) : home - _LOOK + 1].mean())
         self.home_score = float(self._score(lines, clutter)[0][home - 3 : home + 4].max())
 
     def candidates(self, grey: Pixels, shift_px: Shift) -> list[Candidate]:

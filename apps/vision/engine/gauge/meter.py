@@ -10,6 +10,7 @@ from apps.vision.engine.gauge.bearings import MATCH, Bearings, View
 from apps.vision.engine.gauge.camera import FixedCamera, Gauge
 from apps.vision.engine.gauge.choice import AGREE, choose_edges
 from apps.vision.engine.gauge.edge import Edge, Shift
+from apps.vision.engine.gauge.obstacles import Obstacles
 from apps.vision.engine.gauge.perspective import depths_mm
 from apps.vision.engine.gauge.probe import HALF_LENGTH, REACH, Probe
 from apps.vision.engine.gauge.reading import REASONS, Reading, Status
@@ -25,45 +26,27 @@ class Meter:
 
     def __init__(self, camera: FixedCamera, reference: Pixels) -> None:
         self.shape = reference.shape
-        height, width = reference.shape
-        if min(height, width) < 64 or max(height, width) > 20_000:
-            raise InputError(f"the reference frame is {width}×{height} pixels, and each side must be from 64 to 20,000")
-        for gauge in camera.gauges:
-            if any(x >= width or y >= height for x, y in (gauge.mark, gauge.edge)):
-                raise InputError(f"the {gauge.side} gauge lies outside the reference frame of {width}×{height} pixels")
-        widths_px = [_width_px(camera, gauge, max(height, width)) for gauge in camera.gauges]
-        pairs = list(zip(camera.gauges, widths_px, strict=True))
-        axes = [find_axes(reference, gauge, HALF_LENGTH * px, REACH * px) for gauge, px in pairs]
-        axes = converge(axes, camera.gauges)
-        depths = depths_mm(camera, axes, (width, height))
-        self.probes = [
-            Probe(reference, gauge, axes[at], px, depths[at] if depths else None)
-            for at, (gauge, px) in enumerate(pairs)
-        ]
-        for probe in self.probes:
-            if probe.finder.home_score < 0.35:
-                raise InputError(f"the reference frame shows no belt edge at the {probe.gauge.side} gauge's edge point")
+        self.probes = _probes(camera, reference)
         self.bearings = Bearings(reference, self.probes)
         self.tracker = Tracker([probe.finder for probe in self.probes])
         self.stillness = Stillness()
         self.widths = Widths([gauge.sign for gauge in camera.gauges], fmean(probe.width_mm for probe in self.probes))
+        self.obstacles = Obstacles(reference, self.probes, self.widths)
 
     def doubts(self) -> list[str]:
         """What makes this calibration weak, although it can be used."""
         found = []
         for probe in self.probes:
-            lines = probe.finder.candidates(probe.reference, (0.0, 0.0))
+            side, lines = probe.gauge.side, probe.finder.candidates(probe.reference, (0.0, 0.0))
             if probe.finder.home_score < 0.9 or abs(lines[0].u - probe.finder.line_u) > AGREE * probe.width_px:
-                found.append(f"the {probe.gauge.side} gauge's edge point is not on a plain belt edge: check the click")
+                found.append(f"the {side} gauge's edge point is not on a plain belt edge: check the click")
             elif probe.finder.line_u > probe.zero_u:
                 inside_px = probe.finder.line_u
-                found.append(
-                    f"the {probe.gauge.side} edge was clicked {inside_px:.0f} pixels inside the belt's outline"
-                )
+                found.append(f"the {side} edge was clicked {inside_px:.0f} pixels inside the belt's outline")
             if probe.anchor.best_match < 1.5 * MATCH:
-                found.append(f"there is little structure round the {probe.gauge.side} gauge's mark to hold on to")
+                found.append(f"there is little structure round the {side} gauge's mark to hold on to")
             if probe.gauge.length_px < 30:
-                found.append(f"the {probe.gauge.side} gauge is under 30 pixels long, so its scale is rough")
+                found.append(f"the {side} gauge is under 30 pixels long, so its scale is rough")
         return found
 
     def read(self, frame: Frame | Unreadable, *, stopped: bool = False) -> Reading:
@@ -79,23 +62,32 @@ class Meter:
         self.widths.forget_before(frame.time_s)
         tracking = self.tracker.is_on(frame.time_s) and not frozen
         pinned = self.bearings.is_pinned(grey)
-        if tracking and pinned and (edges := self.tracker.follow(grey, self.bearings.unshifted)):
-            return self._reading(frame, self.bearings.unshifted, edges)
+        if tracking and pinned and (reading := self._track(frame, self.bearings.unshifted)):
+            return reading
         view = self.bearings.locate(grey, pinned)
         if isinstance(view, Status):
             return self._refusal(view)
         if frozen:
             return self._refusal(Status.FROZEN)
-        if tracking and not pinned and not any(view.covered) and (edges := self.tracker.follow(grey, view.shifts)):
-            return self._reading(frame, view.shifts, edges)
+        if tracking and not pinned and not any(view.covered) and (reading := self._track(frame, view.shifts)):
+            return reading
         return self._search(frame, view)
+
+    def _track(self, frame: Frame, shifts: list[Shift]) -> Reading | None:
+        if (edges := self.tracker.follow(frame.grey, shifts)) is None:
+            return None
+        self.obstacles.follow(edges, frame.time_s)
+        return self._reading(frame, shifts, edges)
 
     def _search(self, frame: Frame, view: View) -> Reading:
         choice = choose_edges(self.probes, frame.grey, view, self.widths)
         if isinstance(choice, Status):
             return self._refusal(choice, view.shifts)
         places = zip(self.probes, view.shifts, choice, strict=True)
-        edges = [line and probe.finder.refine(frame.grey, shift, line) for probe, shift, line in places]
+        lines = [line and probe.finder.refine(frame.grey, shift, line) for probe, shift, line in places]
+        edges = self.obstacles.screen(frame.grey, view.shifts, lines, frame.time_s)
+        if edges != lines and not (any(edges) and self.widths.usual):
+            return self._refusal(Status.OBSTACLE, view.shifts)
         self.tracker.restart(edges, frame.time_s)
         return self._reading(frame, view.shifts, edges)
 
@@ -115,6 +107,29 @@ class Meter:
         shifts = shifts or self.bearings.unshifted
         sights = tuple(probe.sight(shift, None) for probe, shift in zip(self.probes, shifts, strict=True))
         return Reading(None, status, REASONS[status], sights)
+
+
+def _probes(camera: FixedCamera, reference: Pixels) -> list[Probe]:
+    height, width = reference.shape
+    if min(height, width) < 64 or max(height, width) > 20_000:
+        raise InputError(f"the reference frame is {width}×{height} pixels, and each side must be from 64 to 20,000")
+    for gauge in camera.gauges:
+        if any(x >= width or y >= height for x, y in (gauge.mark, gauge.edge)):
+            raise InputError(f"the {gauge.side} gauge lies outside the reference frame of {width}×{height} pixels")
+    sized = [(gauge, _width_px(camera, gauge, max(height, width))) for gauge in camera.gauges]
+    axes = converge([find_axes(reference, gauge, HALF_LENGTH * px, REACH * px) for gauge, px in sized], camera.gauges)
+    depths = depths_mm(camera, axes, (width, height))
+    probes = [
+        Probe(reference, gauge, axes[at], px, depths[at] if depths else None) for at, (gauge, px) in enumerate(sized)
+    ]
+    for probe in probes:
+        side = probe.gauge.side
+        # With both sides, the camera file alone shows a swap.
+        if not camera.sees_both_sides and probe.is_swapped():
+            raise InputError(f"the {side} gauge's mark lies on the belt's edge: are its mark and edge swapped?")
+        if probe.finder.home_score < 0.35:
+            raise InputError(f"the reference frame shows no belt edge at the {side} gauge's edge point")
+    return probes
 
 
 def _width_px(camera: FixedCamera, gauge: Gauge, picture_px: int) -> float:

@@ -25,9 +25,10 @@ def depths_mm(camera: FixedCamera, axes: Sequence[Axes], size_px: tuple[int, int
     misfit, depths = min(_fit(camera, axes, size_px, trough, pitch) for trough in _TROUGHS_DEG for pitch in (-0.5, 0.5))
     if misfit > _MISFIT or any(abs(mark / edge - 1) > _MOST for edge, mark in depths):
         return None
+    if camera.sees_both_sides:
+        return depths
     # One side alone cannot show that the marks are in line with the belt. A gap as short as an idler's suggests it.
-    both_sides = len({gauge.side for gauge in camera.gauges}) == 2
-    trust = 1.0 if both_sides else 0.85 if camera.gauges[0].centred_gap_mm < 0.14 * camera.belt_width_mm else 0.3
+    trust = 0.85 if camera.gauges[0].centred_gap_mm < 0.14 * camera.belt_width_mm else 0.3
     return [(edge, edge + trust * (mark - edge)) for edge, mark in depths]
 
 

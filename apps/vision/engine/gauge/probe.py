@@ -9,7 +9,7 @@ from apps.vision.engine.gauge.anchor import Anchor
 from apps.vision.engine.gauge.camera import Gauge
 from apps.vision.engine.gauge.edge import Edge, EdgeFinder, Shift
 from apps.vision.engine.gauge.reading import Sight
-from apps.vision.engine.gauge.strip import Axes
+from apps.vision.engine.gauge.strip import Axes, find_axes
 
 # As shares of the belt's width.
 HALF_LENGTH = 0.12  # takes in the outline of an idler, wherever along it the gauge was clicked
@@ -65,6 +65,14 @@ class Probe:
 
     def is_overrun(self, u: float) -> bool:
         return u > self.length_px
+
+    def is_swapped(self) -> bool:
+        """Whether the belt is rather at the mark: there is a plainer edge there, with a far smoother surface behind."""
+        turned = self.gauge.model_copy(update={"mark": self.gauge.edge, "edge": self.gauge.mark})
+        half_length_px, reach_px = HALF_LENGTH * self.width_px, REACH * self.width_px
+        axes = find_axes(self.reference, turned, half_length_px, reach_px)
+        other = EdgeFinder(self.reference, axes, 0.0, reach_px, half_length_px)
+        return other.home_score > self.finder.home_score and 2.5 * other.clutter_inside < self.finder.clutter_inside
 
     def sight(self, shift_px: Shift, edge: Edge | None) -> Sight:
         (x, y), (ax, ay), (tx, ty) = self.axes.origin, self.axes.across, self.axes.along

@@ -13,6 +13,7 @@ class Status(StrEnum):
     FROZEN = "frozen"
     MOVED = "moved"
     DISAGREE = "disagree"
+    OBSTACLE = "obstacle"
     NO_EDGE = "no_edge"
     RESIZED = "resized"
     UNREADABLE = "unreadable"
@@ -25,6 +26,7 @@ REASONS = {
     Status.FROZEN: "the picture is frozen: restart the camera",
     Status.MOVED: "the camera has moved, or something fills its view: put it back or calibrate it again",
     Status.DISAGREE: "the gauges disagree: look for spillage or a damaged belt edge",
+    Status.OBSTACLE: "something lies along the belt's edge: remove it, or calibrate again if it is to stay",
     Status.NO_EDGE: "the belt's edge cannot be made out: look at the belt",
 }
 

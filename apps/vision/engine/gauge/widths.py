@@ -8,7 +8,7 @@ _SLIP, _JUMP = 0.002, 0.012
 
 _SLIP_S = 0.5
 _DOUBT_S = 5.0  # under the ten seconds after which a section goes unknown
-_MEMORY_S = 60.0
+MEMORY_S = 60.0
 
 
 class Widths:
@@ -21,7 +21,7 @@ class Widths:
 
     def forget_before(self, time_s: float | None) -> None:
         """Pictures that have no time, or come far apart, say nothing about each other."""
-        if time_s is None or self.time_s is None or abs(time_s - self.time_s) > _MEMORY_S:
+        if time_s is None or self.time_s is None or abs(time_s - self.time_s) > MEMORY_S:
             self.recent.clear()
             self.usual = None
 

@@ -1,0 +1,128 @@
+"""Tells a plank, a hose or a skirt that lies along the belt's edge from the edge itself.
+
+Its outline is as straight as the belt's, and hides the idlers as well. But it arrives in one leap and then lies still,
+whereas a belt creeps. Where nobody saw it arrive, it still makes the belt too wide, with a seam where the edge belongs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from apps.common.engine.arrays import Pixels
+from apps.vision.engine.gauge.edge import Edge, Shift
+from apps.vision.engine.gauge.margin import Margin
+from apps.vision.engine.gauge.probe import Probe
+from apps.vision.engine.gauge.widths import MEMORY_S, Widths
+
+# As shares of the belt's width.
+_LEAP = 0.008
+_TOO_WIDE = 0.025  # a real belt's worn edge is a bright band of up to 2%
+_OVERLAP = 0.04  # how far an object may lie over the belt
+
+_AT_ONCE_S = 1.0
+_SAME_SCENE = 12  # grey levels
+
+
+@dataclass
+class _Trail:
+    """What one gauge has lately seen. Places are deviations."""
+
+    as_calibrated: Margin
+    believed: Margin
+    steady: int = 0  # searches in a row in which the believed edge has kept its look and hardly moved
+    believed_mm: float = 0.0
+    believed_s: float = 0.0
+    obstacle_mm: float | None = None  # where it arrived
+    last_mm: float = 0.0
+
+    def believe(self, margin: Margin, mm: float, time_s: float, leap_mm: float) -> None:
+        same = abs(mm - self.believed_mm) < 2 * leap_mm and not margin.differs_inside(self.believed)
+        self.steady = self.steady + 1 if same else 0
+        self.believed, self.believed_mm, self.believed_s = margin, mm, time_s
+
+
+class Obstacles:
+    def __init__(self, reference: Pixels, probes: Sequence[Probe], widths: Widths) -> None:
+        self.probes, self.widths, self.leap_mm = probes, widths, _LEAP * widths.width_mm
+        margins = [Margin(probe, reference, (0.0, 0.0), probe.finder.line_u) for probe in probes]
+        self.trails = [_Trail(margin, margin) for margin in margins]
+        self.offsets_mm: list[float] | None = None
+        self.scene = _thumbnail(reference)
+
+    def follow(self, edges: Sequence[Edge], time_s: float | None) -> None:
+        """Edges that were tracked from believed ones."""
+        for probe, trail, edge in zip(self.probes, self.trails, edges, strict=True):
+            trail.believed_mm, trail.believed_s = probe.deviation_mm(edge.u), time_s or 0.0
+
+    def screen(
+        self, grey: Pixels, shifts: Sequence[Shift], edges: Sequence[Edge | None], time_s: float | None
+    ) -> list[Edge | None]:
+        """The edges of a full search, less those that are an obstacle's."""
+        found = {at: edge for at, edge in enumerate(edges) if edge}
+        margins = {at: Margin(self.probes[at], grey, shifts[at], edge.u, edge.slope) for at, edge in found.items()}
+        read_mm = {at: self.probes[at].deviation_mm(edge.u) for at, edge in found.items()}
+        refused = {at for at in found if self._widens_the_belt(at, read_mm, margins[at])}
+        if time_s is not None:
+            refused |= self._lying_since_they_leapt(grey, read_mm, margins, time_s)
+            for at in found.keys() - refused:
+                self.trails[at].believe(margins[at], read_mm[at], time_s, self.leap_mm)
+        return [None if at in refused else edge for at, edge in enumerate(edges)]
+
+    def _widens_the_belt(self, at: int, read_mm: dict[int, float], margin: Margin) -> bool:
+        sign = self.probes[at].gauge.sign
+        across_mm = [mm for other, mm in read_mm.items() if self.probes[other].gauge.sign != sign]
+        excess = min((sign * (read_mm[at] - mm) / self.widths.width_mm for mm in across_mm), default=0.0)
+        return (
+            excess > _TOO_WIDE
+            and margin.has_seam(excess - _LEAP, excess + _OVERLAP)
+            and margin.differs_inside(self.trails[at].as_calibrated)
+        )
+
+    def _lying_since_they_leapt(
+        self, grey: Pixels, read_mm: dict[int, float], margins: dict[int, Margin], time_s: float
+    ) -> set[int]:
+        before, self.scene = self.scene, _thumbnail(grey)
+        # When the light changes all over, an edge may well seem to leap.
+        same_scene = 2 * np.count_nonzero(cv2.absdiff(self.scene, before) < _SAME_SCENE) > before.size
+        if all(trail.obstacle_mm is None for trail in self.trails):
+            self.offsets_mm = self.widths.usual
+        for at, mm in read_mm.items():
+            trail = self.trails[at]
+            if trail.obstacle_mm is not None and abs(mm - trail.last_mm) < self.leap_mm:
+                if abs(mm - trail.obstacle_mm) > self.leap_mm:  # it has crept, so it is the belt after all
+                    trail.obstacle_mm = None
+            elif trail.obstacle_mm is not None or (same_scene and abs(time_s - trail.believed_s) < MEMORY_S):
+                trail.obstacle_mm = mm if self._has_leapt(at, read_mm, margins[at], time_s) else None
+            trail.last_mm = mm
+        return {at for at in read_mm if self.trails[at].obstacle_mm is not None}
+
+    def _has_leapt(self, at: int, read_mm: dict[int, float], margin: Margin, time_s: float) -> bool:
+        trail = self.trails[at]
+        moved_mm = read_mm[at] - trail.believed_mm
+        if abs(moved_mm) < self.leap_mm:
+            return False
+        if len(self.probes) > 1:
+            return any(self._has_left_behind(at, other, read_mm) for other in read_mm if other != at)
+        # A lone gauge cannot tell a leap from a drift that it missed, except by the look of what it now sees.
+        if trail.steady < 2:
+            return False
+        if margin.differs_inside(trail.believed):
+            return margin.differs_inside(trail.as_calibrated)
+        inward = moved_mm * self.probes[at].gauge.sign < 0
+        at_once = trail.obstacle_mm is not None or time_s - trail.believed_s < _AT_ONCE_S
+        return inward and at_once and all(map(margin.differs_outside, (trail.believed, trail.as_calibrated)))
+
+    def _has_left_behind(self, at: int, other: int, read_mm: dict[int, float]) -> bool:
+        """Whether this gauge alone has changed a steady width, and taken it further from the calibrated one."""
+        if self.offsets_mm is None:
+            return False
+        apart_mm, usual_mm = read_mm[at] - read_mm[other], self.offsets_mm[at] - self.offsets_mm[other]
+        moved_mm, other_moved_mm = (abs(read_mm[one] - self.trails[one].believed_mm) for one in (at, other))
+        alone = moved_mm > 3 * other_moved_mm
+        return alone and abs(apart_mm - usual_mm) > self.leap_mm and abs(apart_mm) > abs(usual_mm)
+
+
+def _thumbnail(grey: Pixels) -> Pixels:
+    return np.asarray(cv2.blur(cv2.resize(grey, (48, 27), interpolation=cv2.INTER_NEAREST), (3, 3)), np.uint8)
