@@ -111,3 +111,11 @@ def test_a_constant_offset_is_never_blamed_on_anything_else(seconds, stride, noi
     plant = curved_conveyor({"length_m": length_m, "loop_length_m": None}, position_m=0)
     found = diagnose(*plant, trace(seconds, 44, load, speed, noise_mm)[::stride], NO_HISTORY)
     assert found.cause in (Cause.STEADY, Cause.UNKNOWN)
+
+
+@pytest.mark.parametrize("hours_since", [1, 2, 5, 10])
+def test_a_new_level_after_a_gap_in_the_history_is_not_called_growth(hours_since):
+    time_s = np.r_[np.arange(-330, -45), np.arange(-hours_since, 0)] * 3600.0
+    history = History(time_s, np.sin(time_s) + 45 * (time_s > -40 * 3600), np.full(len(time_s), np.nan))
+    found = diagnose(*CURVE, trace(3000, 45), history)
+    assert found.cause in (Cause.STEP, Cause.STEADY)

@@ -10,6 +10,8 @@ from apps.monitoring.engine.trace import History, Trace, spread
 
 MIN_HOURS = 12
 MIN_GROWTH_S = 86_400
+MIN_GROWING_HOURS = 6
+LARGEST_UNSEEN_SHARE = 0.6  # of a growth, that may fall between two measured hours
 MIN_STEP_AGE_S = 20
 _GROWTH_STARTS = 24
 _CLEAR_OF_NOISE = 3.5
@@ -59,7 +61,13 @@ def slow_change(history: History, notable_mm: float) -> tuple[Evidence, Evidence
         return _judge(step, history, notable_mm, None), Evidence(None, "There are fewer than two days of history.")
     grown = np.maximum(time_s - starts_s, 0) / (time_s[-1] - starts_s)
     # Build-up may speed up, or level off.
-    growth = _best_fit(history, np.concatenate([grown, grown**2, 1 - (1 - grown) ** 2]))
+    shapes = np.concatenate([grown, grown**2, 1 - (1 - grown) ** 2])
+    # A ramp across a gap in the history would pass through any one new level.
+    seen_growing = ((shapes > 0.1) & (shapes < 0.9)).sum(axis=1) >= MIN_GROWING_HOURS
+    seen_growing &= np.diff(shapes, axis=1).max(axis=1) <= LARGEST_UNSEEN_SHARE
+    if not seen_growing.any():
+        return _judge(step, history, notable_mm, None), Evidence(None, "Too few hours were measured to see growth.")
+    growth = _best_fit(history, shapes[seen_growing])
     return _judge(step, history, notable_mm, growth), _judge(growth, history, notable_mm, step, grows=True)
 
 
