@@ -59,6 +59,9 @@ def test_a_file_that_clashes_with_the_stored_plant_changes_nothing(db):
     ("content", "cause"),
     [
         (plants.curve_plant(radius_m=-1), "conveyors[TB].sections[TB-curve].radius_m: Input should be greater than 0"),
+        (plants.curve_plant(conveyor={"belt_width_mm": 1.2}), "belt_width_mm: 1.2 mm cannot be right"),
+        (plants.curve_plant(conveyor={"bulk_density_t_m3": 1800}), "bulk_density_t_m3: 1800 t/m³ cannot be right"),
+        (plants.curve_plant(tension_kn=45_000), "tension_kn: 45000 kN cannot be right"),
         (plants.curve_plant(radius=300), "sections[TB-curve].radius: unknown key"),
         (plants.curve_plant(tension_kn=None), "a curve needs tension_kn"),
         (plants.curve_plant(position_m=601), "section TB-curve lies beyond the conveyor's 600 m"),

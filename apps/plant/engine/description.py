@@ -7,7 +7,15 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from apps.common.engine.documents import Document, read_document
 from apps.common.engine.errors import InputError
@@ -19,9 +27,26 @@ LOOP_TOLERANCE = 0.06  # of a configured loop length, which also has to absorb t
 # A sensor is silent after this many sample periods, but never sooner than this.
 STALE_PERIODS, LEAST_STALE_S = 3, 10
 UNITS = {"deviation": "mm", "speed": "m/s", "feed": "t/h", "outflow": "t/h"}
+# A value outside these was typed in another unit, such as m for mm or kg/m³ for t/m³.
+PLAUSIBLE = {
+    **dict.fromkeys(["belt_width_mm", "centre_roll_mm", "wing_roll_mm", "idler_diameter_mm"], (10, 10_000, "mm")),
+    "bulk_density_t_m3": (0, 25, "t/m³"),
+    "tension_kn": (0, 10_000, "kN"),
+}
 # The parts of a plant file that only `load_plant` reads.
 EQUIPMENT_KEYS = ("site", "cameras", "robots", "connections")
 SHARE_TOLERANCE = 1e-3  # lets three equal shares be typed as 0.333
+
+
+def check_unit(name: str, value: float | None) -> None:
+    low, high, unit = PLAUSIBLE[name]
+    if value and not low <= abs(value) <= high:
+        raise InputError(f"{value:g} {unit} cannot be right. Check the unit.")
+
+
+def _in_its_unit(value: float, given: ValidationInfo) -> float:
+    check_unit(given.field_name or "", value)
+    return value
 
 
 def _lower(value: Any) -> Any:
@@ -31,6 +56,7 @@ def _lower(value: Any) -> Any:
 Code = Annotated[str, Field(pattern=CODE_PATTERN, max_length=64)]
 Label = Annotated[str, Field(max_length=120, pattern=r"^[^\x00]*$"), BeforeValidator(lambda text: text or "")]
 Positive = Annotated[float, Field(gt=0, le=1e7)]
+Plausible = Annotated[Positive, AfterValidator(_in_its_unit)]
 Elevation = Annotated[float, Field(ge=-20, le=20)]
 Trough = Annotated[float, Field(ge=0, le=70)]
 Turns = Annotated[Literal["left", "right", "straight"], BeforeValidator(lambda value: _lower(value or "straight"))]
@@ -58,11 +84,11 @@ class Section(Document):
     position_m: Annotated[float, Field(ge=0)]
     turns: Turns = "straight"
     radius_m: Positive | None = None
-    tension_kn: Positive | None = None
+    tension_kn: Plausible | None = None
     idler_spacing_m: Positive = 1.2
-    centre_roll_mm: Positive | None = None
-    wing_roll_mm: Positive | None = None
-    idler_diameter_mm: Positive | None = None
+    centre_roll_mm: Plausible | None = None
+    wing_roll_mm: Plausible | None = None
+    idler_diameter_mm: Plausible | None = None
     friction: Annotated[float, Field(ge=0, le=1)] = 0.25
     frame: Frame = Frame()
     elevations_deg: Annotated[tuple[Elevation, ...], Field(max_length=81)] = ()
@@ -108,11 +134,11 @@ class Conveyor(Document):
     asset_number: Label = ""
     length_m: Positive
     loop_length_m: Positive | None = None
-    belt_width_mm: Positive
+    belt_width_mm: Plausible
     belt_mass_kg_m: Positive
     speed_mps: Positive
     capacity_tph: Positive
-    bulk_density_t_m3: Positive
+    bulk_density_t_m3: Plausible
     surcharge_deg: Annotated[float, Field(ge=0, le=60)] = 20
     sections: tuple[Section, ...] = ()
 
