@@ -152,7 +152,7 @@ def _stored_parts(stored: StoredPlant, place: Place, start_s: float, end_s: floa
     set_s, taken_at = np.r_[-np.inf, history.adjusted_s], history.index_at(samples.time_s)
     running = place.running_at(samples.time_s, read)
     usable = running & (samples.time_s - set_s[taken_at] >= SETTLING_S)
-    ends, left_mm, right_mm = held(samples.time_s, samples.value, usable, place.sensor.stale_s)
+    ends, left_mm, right_mm = held(samples.time_s, samples.value, usable, samples.stale_s(place.sensor.stale_s))
     first_s, seconds = int(samples.time_s[0]), samples.time_s[ends].astype(int)
     belts = arrivals.stored(stored, [place.conveyor.code], first_s, int(samples.time_s[-1]) + 1)
     tenths = _tenths(belts.load_kg_m(place.conveyor.code, place.section.position_m)[seconds - first_s], place)

@@ -10,6 +10,7 @@ from apps.jobs.running import work
 from apps.monitoring import reporting
 from apps.monitoring.engine.periods import period_at
 from apps.monitoring.models.tallies import Tally
+from apps.monitoring.replay import replay
 from apps.plant.models import Sensor
 from apps.telemetry import rollups
 from apps.telemetry.models.readings import Reading
@@ -69,6 +70,15 @@ def test_a_slow_sensor_covers_the_time_between_its_readings(test_bed):
     Sensor.objects.filter(code="TB-deviation").update(period_s=60)
     store(START_S, 3600, 50, step_s=60)
     assert (figures().coverage, figures().beyond_warning_s) == (1, 3600)
+
+
+def test_a_historians_reading_a_minute_of_a_fast_sensor_is_no_gap_but_a_missing_hour_is(test_bed):
+    for hour in (0, 2):
+        store(START_S + 3600 * hour, 3600, 70, speed_mps=lambda t: 5 * (t < 1800), step_s=60)
+    row = figures(seconds=3 * 3600)
+    assert (row.coverage, row.beyond_limit_s) == (pytest.approx(2 / 3), 3600)
+    replayed = replay(lambda *progress: None, test_bed.section_ids["TB-curve"], START_S, START_S + 3600, 100, 100)
+    assert (replayed["present"]["critical"], replayed["proposed"]["critical"]) == (1, 0)
 
 
 def test_each_reading_is_held_to_the_level_of_its_own_setting(test_bed):
