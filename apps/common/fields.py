@@ -32,7 +32,7 @@ class SecretField(models.TextField):
         return _cipher().encrypt(value.encode()).decode() if value else value
 
     def formfield(self, *args: Any, **kwargs: Any) -> Any:
-        hint = f"Never shown again. Leave empty to keep the stored one, or type {CLEAR} to remove it."
+        hint = f"Never shown again. Once one is stored, leave this empty to keep it, or type {CLEAR} to remove it."
         widget = forms.PasswordInput(attrs={"autocomplete": "new-password", "class": "vTextField"})
         options = {"widget": widget, "required": False, "strip": False, "max_length": 8000}
         return super().formfield(*args, **{**kwargs, **options, "help_text": f"{self.help_text} {hint}".strip()})

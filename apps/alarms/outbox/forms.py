@@ -26,6 +26,8 @@ class ReceiverForm(forms.ModelForm):
         # Too long to type blind. What is stored is still never shown.
         self.initial.pop("address", None)
         self.fields["address"].widget = forms.TextInput({"class": "vLargeTextField", "autocomplete": "off"})
+        kept = " Leave it empty to keep the stored one." if self.instance.pk else ""
+        self.fields["address"].help_text = f"{Receiver._meta.get_field('address').help_text} Never shown again.{kept}"
 
     def clean_address(self) -> str:
         typed = self.cleaned_data["address"].strip()

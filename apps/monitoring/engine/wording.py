@@ -19,9 +19,13 @@ def breach(section: Section, levels: Levels, deviation_mm: float, level: Level) 
     limit_mm = levels.limit_right_mm if deviation_mm > 0 else levels.limit_left_mm
     past_limit = level == Level.CRITICAL and abs(deviation_mm) > limit_mm
     bound_mm = limit_mm if past_limit else warning_mm(levels, deviation_mm)
-    bound = f"the {limit_mm:.3g} mm limit" if past_limit else _warning_level(section, levels, deviation_mm)
     # "38 mm, beyond the 38 mm" would read as a mistake.
-    digits = 1 if abs(deviation_mm) - bound_mm < 1 else 0
+    digits = 1 if abs(deviation_mm) - bound_mm <= 1 else 0
+    bound = (
+        f"the {round(limit_mm, digits):g} mm limit"
+        if past_limit
+        else _warning_level(section, levels, deviation_mm, digits)
+    )
     return f"{section.code}: {abs(deviation_mm):.{digits}f} mm {side(section, deviation_mm)}, beyond {bound}."
 
 
@@ -30,8 +34,8 @@ def foreseen(section: Section, levels: Levels, deviation_mm: float, in_s: int, r
     return f"{section.code}: forecast to drift {side(section, deviation_mm)} in {in_s} s, beyond {bound}{why}."
 
 
-def _warning_level(section: Section, levels: Levels, deviation_mm: float) -> str:
+def _warning_level(section: Section, levels: Levels, deviation_mm: float, digits: int = 0) -> str:
     level_mm = warning_mm(levels, deviation_mm)
     if side(section, deviation_mm) == "inward" and level_mm == levels.range_mm:
-        return f"the {level_mm:.3g} mm that {section.frame.elevation_deg:g}° corrects"
-    return f"the {level_mm:.3g} mm warning level"
+        return f"the {round(level_mm, digits):g} mm that {section.frame.elevation_deg:g}° corrects"
+    return f"the {round(level_mm, digits):g} mm warning level"
