@@ -1,15 +1,17 @@
-"""Readings through the HTTP API in batches of 5,000, against a bare COPY with the same conflict rule."""
+"""Readings through the HTTP API in large and small batches, against a bare COPY with the same conflict rule."""
 
 import json
 import time
 from datetime import UTC, datetime
+from itertools import count, islice
 
 import numpy as np
 
+from benchmarks.rig.report import print_table
 from benchmarks.rig.stored_site import processor_s, stored_site
 
-BATCH = 5_000
-BATCHES = 30
+# Sensors and seconds in a batch, and batches in a round. The last is what a gateway sends.
+SHAPES = [(1, 5000, 10), (20, 250, 10), (500, 10, 10), (60, 1, 100)]
 ROUNDS = 3
 
 # COPY itself has no conflict rule, so the bare way goes through a temporary table.
@@ -19,52 +21,62 @@ TABLES = """
 """
 
 
-def batch(codes, first_s, random):
-    seconds = range(first_s, first_s + BATCH // len(codes))
+def batch(codes, seconds, random):
     times = [datetime.fromtimestamp(second, UTC).isoformat() for second in seconds]
-    values = iter(random.normal(0, 10, BATCH).round(2).tolist())
+    values = iter(random.normal(0, 10, len(codes) * len(seconds)).round(2).tolist())
     return [{"sensor": code, "time": moment, "value": next(values)} for moment in times for code in codes]
 
 
-def post(site, body):
+def post(site, body, size):
     answer = site.api.post("readings/", content=body, headers={"Content-Type": "application/json"})
-    assert answer.json()["stored"] == BATCH, answer.text
+    assert answer.json()["stored"] == size, answer.text
 
 
-def copy(database, text):
+def copy(database, text, size):
     with database.transaction(), database.cursor() as cursor:
         with cursor.copy("COPY arriving FROM STDIN") as stream:
             stream.write(text)
-        assert cursor.execute("INSERT INTO bare SELECT * FROM arriving ON CONFLICT DO NOTHING").rowcount == BATCH
+        assert cursor.execute("INSERT INTO bare SELECT * FROM arriving ON CONFLICT DO NOTHING").rowcount == size
+
+
+def one_round(site, database, ids, batches):
+    """Seconds that the API took, that COPY took, and that the API took of the processor."""
+    # Both sides get their bytes ready-made, and take turns, so that they meet the same machine.
+    bodies = [json.dumps(rows).encode() for rows in batches]
+    texts = ["".join(f"{row['time']}\t{row['value']}\t{ids[row['sensor']]}\n" for row in rows) for rows in batches]
+    site.api.get("readings/", params={"sensor": batches[0][0]["sensor"], "limit": 1})
+    used_s, started_s = processor_s(site, "web", "postgres"), time.perf_counter()
+    for body in bodies:
+        post(site, body, len(batches[0]))
+    api_s = time.perf_counter() - started_s
+    used_s, started_s = processor_s(site, "web", "postgres") - used_s, time.perf_counter()
+    for text in texts:
+        copy(database, text, len(batches[0]))
+    return api_s, time.perf_counter() - started_s, used_s
 
 
 def main():
-    random, next_s = np.random.default_rng(0), int(time.time()) - 20 * 86_400
-    print("| Sensors in a batch | API, readings/s | Bare COPY, readings/s | Ratio | API per processor second |")
-    print("|---|---|---|---|---|")
+    random, clock_s, rows = np.random.default_rng(0), count(int(time.time()) - 20 * 86_400), []
     with stored_site(conveyors=167) as (site, database, ids):
         database.execute(TABLES)
-        for sensors in (1, 20, 500):
-            codes, spent_s = list(ids)[:sensors], np.zeros(3)
+        for sensors, seconds, per_round in SHAPES:
+            spent_s = np.zeros(3)
             for _ in range(ROUNDS):
-                seconds = BATCH // sensors
-                batches = [batch(codes, next_s + index * seconds, random) for index in range(BATCHES // ROUNDS)]
-                next_s += len(batches) * seconds
-                # Both sides get their bytes ready-made, and take turns, so that they meet the same machine.
-                bodies = [json.dumps(rows).encode() for rows in batches]
-                texts = ["".join(f"{r['time']}\t{r['value']}\t{ids[r['sensor']]}\n" for r in rows) for rows in batches]
-                site.api.get("readings/", params={"sensor": codes[0], "limit": 1})
-                used_s, started_s = processor_s(site, "web", "postgres"), time.perf_counter()
-                for body in bodies:
-                    post(site, body)
-                spent_s[0] += time.perf_counter() - started_s
-                spent_s[2] += processor_s(site, "web", "postgres") - used_s
-                started_s = time.perf_counter()
-                for text in texts:
-                    copy(database, text)
-                spent_s[1] += time.perf_counter() - started_s
-            api, bare, per_processor = BATCH * BATCHES / spent_s
-            print(f"| {sensors} | {api:,.0f} | {bare:,.0f} | {api / bare:.2f} | {per_processor:,.0f} |", flush=True)
+                batches = [batch(list(ids)[:sensors], list(islice(clock_s, seconds)), random) for _ in range(per_round)]
+                spent_s += one_round(site, database, ids, batches)
+            size = sensors * seconds
+            api_s, bare_s, used_s = spent_s / (ROUNDS * per_round)
+            rows.append(
+                {
+                    "Readings in a batch": f"{size:,}",
+                    "Sensors": sensors,
+                    "API, readings/s": f"{size / api_s:,.0f}",
+                    "Bare COPY, readings/s": f"{size / bare_s:,.0f}",
+                    "Ratio": f"{bare_s / api_s:.2f}",
+                    "API, processor ms a batch": f"{used_s * 1000:.1f}",
+                }
+            )
+    print_table(rows)
 
 
 if __name__ == "__main__":

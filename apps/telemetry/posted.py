@@ -1,6 +1,7 @@
 """Rows posted to the API. Checked in a plain loop, since a serializer would cost ten times the storing."""
 
 import math
+from functools import cache
 from typing import Any
 
 from apps.common.engine.errors import InputError
@@ -17,34 +18,39 @@ def store_posted(rows: Any) -> Stored:
     if len(rows) > MAX_ROWS:
         raise InputError(f"Send at most {MAX_ROWS:,} readings at once.")
     sensor_ids = current_plant().sensor_ids
-    indices, ids, times, values, refused = [], [], [], [], {}
-    known_times: dict[str, float] = {}  # a gateway gives all its sensors the same time
+    epoch_s = cache(iso_time.epoch_s)  # a gateway gives all its sensors the same time
+    ids, times, values, refused = [], [], [], {}
     for index, row in enumerate(rows):
         try:
-            sensor_id, time_s, value = _parse(row, sensor_ids, known_times)
-        except InputError as error:
-            refused[index] = str(error)
+            value, sensor_id, time_s = row["value"], sensor_ids[row["sensor"]], epoch_s(row["time"])
+        except (KeyError, TypeError, InputError):
+            refused[index] = _fault(row, sensor_ids)
         else:
-            indices.append(index)
             ids.append(sensor_id)
             times.append(time_s)
-            values.append(value)
+            values.append(value if type(value) is float else _number(value))
     stored = store_readings(ids, times, values)
-    refused.update({indices[row]: reason for row, reason in stored.refused.items()})
+    if stored.refused:
+        passed = [index for index in range(len(rows)) if index not in refused]
+        refused |= {passed[at]: reason for at, reason in stored.refused.items()}
     return Stored(stored.added, stored.repeated, dict(sorted(refused.items())))
 
 
-def _parse(row: Any, sensor_ids: dict[str, int], known_times: dict[str, float]) -> tuple[int, float, float]:
+def _number(value: Any) -> float:
+    """NaN for what is none, which the store then refuses."""
     try:
-        code, text, value = row["sensor"], row["time"], row["value"]
-    except (KeyError, TypeError):
-        raise InputError("a row needs a sensor, a time and a value") from None
-    if not isinstance(code, str) or code not in sensor_ids:
-        raise InputError(f"there is no sensor {code!r:.80}")
-    if not isinstance(text, str) or (time_s := known_times.get(text)) is None:
-        time_s = known_times[text] = iso_time.epoch_s(text)
-    try:
-        number = math.nan if isinstance(value, bool) else float(value)
+        return math.nan if isinstance(value, bool) else float(value)
     except (ValueError, TypeError, OverflowError):
-        number = math.nan
-    return sensor_ids[code], time_s, number
+        return math.nan
+
+
+def _fault(row: Any, sensor_ids: dict[str, int]) -> str:
+    """Worked out only once a row has failed, so that good rows pay for no checks."""
+    if isinstance(row, dict) and row.keys() >= {"sensor", "time", "value"}:
+        if not isinstance(row["sensor"], str) or row["sensor"] not in sensor_ids:
+            return f"there is no sensor {row['sensor']!r:.80}"
+        try:
+            iso_time.epoch_s(row["time"])
+        except InputError as error:
+            return str(error)
+    return "a row needs a sensor, a time and a value"

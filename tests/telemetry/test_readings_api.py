@@ -22,12 +22,15 @@ def test_each_bad_row_is_named_and_the_good_ones_are_stored(test_bed, api_as):
         "text",
         row(sensor=["TB-deviation"]),
         row(value=10**400),
+        row(time=["now"]),
+        {"sensor": "TB-deviation", "value": 1},
         row(1, value="2.5"),
     ]
     answer = api_as("device").post(URL, json.dumps(rows), content_type="application/json")
     assert answer.status_code == 207
     causes = ["no sensor 'nobody'", "finite", "future", "offset", "finite", "a row needs", "no sensor", "finite"]
-    assert [fault["row"] for fault in answer.json()["rejected"]] == list(range(1, 9))
+    causes += ["not ISO 8601", "a row needs"]
+    assert [fault["row"] for fault in answer.json()["rejected"]] == list(range(1, 11))
     assert all(cause in fault["error"] for cause, fault in zip(causes, answer.json()["rejected"], strict=True))
     stored = api_as("viewer").get(URL, {"sensor": "TB-deviation"}).json()
     assert [reading["value"] for reading in stored["results"]] == [1.5, 2.5]
