@@ -53,8 +53,8 @@ class Mosquitto:
 
 
 class _OnItsOwnLoop:
-    def __init__(self):
-        self.port, self.loop = free_port(), asyncio.new_event_loop()
+    def __init__(self, port=None):
+        self.port, self.loop = port or free_port(), asyncio.new_event_loop()
         threading.Thread(target=self.loop.run_forever, daemon=True).start()
 
     def run(self, coroutine):
@@ -96,9 +96,9 @@ class OpcUa(_OnItsOwnLoop):
 
     NAMESPACE = "urn:plant:plc"
 
-    def __init__(self):
-        super().__init__()
-        self.certificate, self.key = new_identity("plc", datetime.now(UTC))
+    def __init__(self, port=None, identity=None):
+        super().__init__(port)
+        self.certificate, self.key = identity or new_identity("plc", datetime.now(UTC))
         self.nodes = {}
         self.run(self._prepare())
 

@@ -128,6 +128,14 @@ def test_opcua_gives_no_reading_unless_the_quality_is_good(opcua):
     assert samples[5].value == 7
 
 
+def test_a_namespace_that_a_starting_opcua_server_adds_late_is_found(opcua):
+    with reading("opcua", opcua.port, Tag(1, "nsu=urn:plant:late;s=Feed", period_s=0.1), **LOGIN) as batches:
+        assert "no such namespace" in first(batches)[1].fault
+        index = opcua.run(opcua.server.register_namespace("urn:plant:late"))
+        opcua.run(opcua.server.nodes.objects.add_variable(f"ns={index};s=Feed", f"{index}:Feed", 900.0))
+        assert first(batches)[1].value == 900
+
+
 def test_opcua_names_a_wrong_password_policy_or_certificate(opcua):
     assert "refused the login" in refusal("opcua", opcua.port, username="beltsite", password="wrong")
     assert "only Basic256Sha256, None" in refusal("opcua", opcua.port, security="Aes256Sha256RsaPss")

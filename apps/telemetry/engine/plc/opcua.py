@@ -43,10 +43,14 @@ def read(endpoint: Endpoint, tags: Sequence[Tag]) -> Batches:
         runner.run(_connect(client, endpoint))
         try:
             # Looked up in every session, since a server may number its namespaces anew when it restarts.
-            namespaces = runner.run(client.get_namespace_array())
-            nodes = {tag: _node(tag.address, namespaces) for tag in tags}
+            # One that is starting may add a namespace only after it has let clients in.
+            nodes: dict[Tag, ua.NodeId | None] = {}
             while True:
-                yield runner.run(_poll(client, {tag: nodes[tag] for tag in schedule.take_due()}, clock))
+                due = schedule.take_due()
+                if unknown := [tag for tag in due if nodes.get(tag) is None]:
+                    namespaces = runner.run(client.get_namespace_array())
+                    nodes |= {tag: _node(tag.address, namespaces) for tag in unknown}
+                yield runner.run(_poll(client, {tag: nodes[tag] for tag in due}, clock))
                 runner.run(asyncio.sleep(schedule.pause_s()))
                 runner.run(client.check_connection())
         finally:
