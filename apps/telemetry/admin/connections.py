@@ -24,8 +24,10 @@ class TagInline(AutocompleteRows, admin.TabularInline[Tag, Connection]):
     model = Tag
     autocomplete_fields = ["sensor"]
     verbose_name_plural = "tags (reading = raw value × scale + offset, in the sensor's unit)"
-    extra = 0
     max_num = forms.MAX_TAGS
+
+    def get_extra(self, request: HttpRequest, obj: Connection | None = None, **kwargs: Any) -> int:
+        return 0 if obj else 1
 
 
 @admin.register(Connection)
