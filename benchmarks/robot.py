@@ -70,6 +70,20 @@ def accuracy(name, cases):
         )
 
 
+def wrong_camera_files(name, cases):
+    """The shared runs' camera files give no `picture_size`."""
+    camera, truth = cases[0].camera, np.array([case.deviation_mm for case in cases])
+    trials = [(f"Wing roll given {mm:+} mm", {"wing_roll_mm": camera.wing_roll_mm + mm}, 1) for mm in (-10, 10)]
+    trials += [(f"Pictures scaled by {zoom}", {}, zoom) for zoom in (0.8, 0.9, 0.97, 1.03, 1.1, 1.5)]
+    for label, change, zoom in trials:
+        reader = RobotReader(camera.model_copy(update=change))
+        pictures = (cv2.resize(case.pixels(), None, fx=zoom, fy=zoom) for case in cases)
+        errors = np.abs(np.array([reader.measure(picture).deviation_mm for picture in pictures], float) - truth)
+        read = errors[np.isfinite(errors)]
+        worst = f"{read.max():.1f}" if read.size else ""
+        print(f"| {name} | {label} | {read.size} of {np.isfinite(truth).sum()} | {worst} |")
+
+
 def real_photographs():
     """None is from a robot. They are read with another camera's file, to see what passes the checks."""
     reader = RobotReader(shared_run(RUNS[0])[0].camera)
@@ -99,6 +113,9 @@ def main():
             for s, loose in zip(*(score(shipped().detector, samples, iou) for iou in (0.5, 0.3)), strict=True):
                 shares = " | ".join(f"{share:.3f}" for share in (s.precision, s.recall, loose.recall))
                 print(f"| {name} | {s.side.name.lower()} | {s.labelled} | {shares} |")
+        print("\n| Run | Mistake | Visible, read | Worst, mm |\n|---|---|---|---|")
+        for name in runs:
+            wrong_camera_files(name, shared_run(name))
         real_photographs()
 
 

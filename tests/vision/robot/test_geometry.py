@@ -45,6 +45,12 @@ def test_the_board_tells_roughly_where_the_near_tips_pass(seed):
     assert view.near_tips_mm(MIDDLE) == pytest.approx(true_mm, abs=0.05 * view.camera.span_mm)
 
 
+@given(st.integers(0, 10_000))
+def test_the_board_and_the_height_tell_where_the_pictures_middle_was(seed):
+    view = View(random_site(np.random.default_rng(seed)).camera_file())
+    assert view.axis_px() == pytest.approx(MIDDLE, rel=0.035)
+
+
 def test_a_robot_on_the_left_mirrors_the_sign():
     left = View(CAMERA.model_copy(update={"robot_side": "left"}))
     assert (View(CAMERA).deviation_mm(50, 90), left.deviation_mm(50, 90)) == (20, -20)

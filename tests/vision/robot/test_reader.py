@@ -10,9 +10,10 @@ from apps.common.engine.errors import InputError
 from apps.vision.engine.robot import MAX_WEIGHTS_BYTES
 from apps.vision.engine.robot.camera import parse_camera
 from apps.vision.engine.robot.drawing.pictures import develop, drive, obstruction
+from apps.vision.engine.robot.drawing.sites import random_site
 from apps.vision.engine.robot.geometry import Side
 from apps.vision.engine.robot.paper_reader import PaperReader
-from apps.vision.engine.robot.reader import RobotReader, RunReader
+from apps.vision.engine.robot.reader import RobotReader
 from apps.vision.engine.robot.weights import SHIPPED
 from apps.vision.engine.sources import Unreadable
 from benchmarks.robot import shared_run
@@ -80,6 +81,22 @@ def test_a_worn_belt_is_measured_as_it_is(reader):
     assert reader.measure(worn.pixels).deviation_mm == pytest.approx(20, abs=2.5)
 
 
+@pytest.mark.parametrize("error_mm", [-12, -8, 8, 12])
+def test_a_mistake_in_the_wing_rolls_length_cancels_between_the_two_idlers(error_mm):
+    reader = RobotReader(CAMERA.model_copy(update={"wing_roll_mm": CAMERA.wing_roll_mm + error_mm}))
+    found = [reader.measure(shot(deviation_mm).pixels).deviation_mm for deviation_mm in (-70, 5)]
+    assert found == pytest.approx([-70, 5], abs=2.5)
+
+
+def test_a_faint_rim_that_the_belts_width_does_not_bear_out_gives_no_reading():
+    rng = np.random.default_rng(2024)
+    *_, (site, share) = [(random_site(rng), rng.uniform(-0.05, 0.05)) for _ in range(44)]
+    drawn = next(drive(site, [share * site.rig.belt_width_mm], seed=43))
+    reading = RobotReader(site.camera_file()).measure(drawn.pixels)
+    assert (reading.status, reading.deviation_mm) == ("unclear", None)
+    assert abs(reading.exposed_mm(Side.NEAR) - drawn.scene.wings[2].exposed_mm) > 12
+
+
 @settings(max_examples=15)
 @given(st.lists(st.integers(-150, 150), min_size=8, max_size=8), st.sampled_from([50, 900, 10_000]))
 def test_a_wrong_calibration_gives_a_status_and_never_a_crash(errors_px, across_mm):
@@ -115,8 +132,13 @@ def test_runs_from_another_renderer_meet_the_targets(name):
     assert np.sqrt(np.nanmean((found - truth) ** 2)) <= 1.8
 
 
-def test_a_run_keeps_to_the_size_that_fitted_when_the_camera_file_gives_none():
-    reader, picture = RunReader(CAMERA.model_copy(update={"picture_size": None})), shot(5).pixels
-    stray, smaller = np.zeros((900, 900, 3), np.uint8), cv2.resize(picture, None, fx=0.9, fy=0.9)
-    statuses = [reader.measure(each).status for each in (stray, picture, smaller, picture)]
-    assert statuses == ["no_idler", "ok", "wrong_size", "ok"]
+@pytest.mark.parametrize("zoom", [(0.8, 0.8), (0.93, 0.93), (1.07, 1.07), (1.6, 1.6), (1, 0.75), (1.5, 1.125)])
+def test_a_rescaled_picture_is_refused_even_if_the_camera_file_gives_no_size(zoom):
+    reader, picture = RobotReader(CAMERA.model_copy(update={"picture_size": None})), shot(40).pixels
+    assert reader.measure(cv2.resize(picture, None, fx=zoom[0], fy=zoom[1])).status == "wrong_size"
+    assert reader.measure(picture).deviation_mm == pytest.approx(40, abs=2.5)
+
+
+def test_a_height_that_was_measured_badly_is_not_taken_for_rescaling():
+    camera = CAMERA.model_copy(update={"picture_size": None, "camera_height_mm": 1.06 * CAMERA.camera_height_mm})
+    assert RobotReader(camera).measure(shot(40).pixels).deviation_mm == pytest.approx(40, abs=3)

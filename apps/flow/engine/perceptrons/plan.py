@@ -1,12 +1,11 @@
 """A request to train and compare perceptrons, from the command line, the API or the page."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from apps.common.engine.documents import Document, parse_document
+from apps.common.engine.documents import Document, validate_document
 from apps.common.engine.errors import InputError
 from apps.flow.engine.network import Network
 from apps.flow.engine.perceptrons import examples
@@ -37,7 +36,7 @@ class TrainingPlan(Document):
 
     @classmethod
     def checked(cls, options: Mapping[str, Any]) -> "TrainingPlan":
-        return parse_document(json.dumps(options).encode(), TypeAdapter(cls), "")
+        return validate_document(options, TypeAdapter(cls), "")
 
     def part_of(self, network: Network) -> Network:
         """The conveyors that the perceptrons stand in for. Refuses a plan that cannot be made of them."""

@@ -1,12 +1,11 @@
 """A robot's camera file: the idler set's dimensions, where the camera rides, and the calibration board."""
 
-import json
 import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
-from apps.common.engine.documents import Document, parse_document
+from apps.common.engine.documents import Document, validate_document
 
 Pixel = Annotated[float, Field(ge=-20_000, le=20_000)]
 Point = tuple[Pixel, Pixel]
@@ -83,4 +82,4 @@ _SHAPE = TypeAdapter(RobotCamera)
 
 def parse_camera(content: object) -> RobotCamera:
     """From JSON that has already been decoded."""
-    return parse_document(json.dumps(content).encode(), _SHAPE, "")
+    return validate_document(content, _SHAPE, "")

@@ -8,9 +8,10 @@ import numpy as np
 from apps.common.engine.arrays import Floats, Pixels
 
 _SECTORS = 15
-_FACE_SHIFTS = np.mgrid[-3:4, -12:13].reshape(2, -1).T / 72  # in diameters
-_HALF_SUPPORT_STEP = 0.25  # in log brightness across the rim
-_STRAYING_COST = 100  # in sectors, for a move of one diameter, and rising with its square
+_RIM_SHIFTS = np.mgrid[-3:4, -12:13].reshape(2, -1).T / 72  # in diameters
+_SAME_ROW = 0.03  # in diameters: about 5 mm along the roll
+_HALF_SUPPORT_STEP = 0.6  # in log brightness across the rim
+_LOG_ODDS_A_SECTOR = 4
 
 
 def settle(pixels: Pixels, contour: Floats, reach_px: float) -> float | None:
@@ -24,19 +25,24 @@ def settle(pixels: Pixels, contour: Floats, reach_px: float) -> float | None:
     return float(weights @ shifts / weights.sum()) if weights.any() else None
 
 
-def fit_face(pixels: Pixels, rim: Floats, diameter_px: float) -> Floats:
-    """How far to move the whole rim of an end face so that most of it lies on edges.
+def fit_rim(pixels: Pixels, rim: Floats, diameter_px: float, straying_cost: float) -> tuple[Floats, float]:
+    """How far to move a whole rim so that most of it lies on edges, and the chance that its row is another.
 
-    A ring of dirt looks like the rim's top, and only the face's lower quarters tell them apart. Each sector counts
-    for at most one, so that a strong edge in one place does not outvote faint ones all round.
+    A ring of dirt looks like the rim's top, and only the rest of the rim tells them apart. Each sector counts for at
+    most one, so that a strong edge in one place does not outvote faint ones all round. `straying_cost` is in sectors,
+    for a move of one diameter, and rises with the move's square.
     """
-    shifts = _FACE_SHIFTS * diameter_px
+    shifts = _RIM_SHIFTS * diameter_px
     tangents = np.gradient(rim, axis=0)
     normals = tangents[:, ::-1] * (1, -1) / np.hypot(*tangents.T)[:, None] * diameter_px / 60
     logarithms = cv2.GaussianBlur(np.log(pixels + np.float32(12)), (0, 0), diameter_px / 90)
     sectors = _steps(logarithms, rim + shifts[:, None], normals, _SECTORS)
-    support = (sectors / (sectors + _HALF_SUPPORT_STEP)).sum(1)
-    return shifts[(support - _STRAYING_COST * (shifts[:, 1] / diameter_px) ** 2).argmax()]
+    rows = _RIM_SHIFTS[:, 1]
+    scores = (sectors / (sectors + _HALF_SUPPORT_STEP)).sum(1) - straying_cost * rows**2
+    best = scores.argmax()
+    odds = np.exp(_LOG_ODDS_A_SECTOR * (scores - scores[best]))
+    elsewhere = np.abs(rows - rows[best]) > _SAME_ROW
+    return shifts[best], float(odds @ elsewhere / odds.sum())
 
 
 def _steps(picture: Any, contours: Floats, across: Floats, parts: int) -> Floats:

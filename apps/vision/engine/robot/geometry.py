@@ -41,6 +41,20 @@ class View:
         """False above the plane's horizon."""
         return bool(self._to_plane[2] @ (*pixel, 1) > 0)
 
+    def axis_px(self) -> Floats:
+        """Where the lens's axis meets the picture that was calibrated, which is at about its middle.
+
+        With square pixels, the homography and the camera's height leave the camera only one pitch. The axis lies
+        below the vanishing point of the way that it looks, by the focal length times that pitch's tangent.
+        """
+        linear, deepening = self._to_picture[:2, :2], self._to_picture[2, :2]
+        rate = max(float(np.hypot(*deepening)), 1e-12)
+        ahead = deepening / rate
+        level_x, level_y = linear @ (ahead[1], -ahead[0])
+        cosine = rate * (level_x**2 + level_y**2) * self.camera.camera_height_mm / abs(np.linalg.det(self._to_picture))
+        sine = math.sqrt(max(1 - cosine**2, 0))
+        return (linear @ ahead + sine * np.array([-level_y, level_x])) / rate
+
     def diameter_px(self, pixel: Floats) -> Floats:
         """One roll diameter along the belt, as a vector in the picture."""
         half = np.array([self.camera.idler_diameter_mm / 2, 0])

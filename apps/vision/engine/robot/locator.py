@@ -25,6 +25,7 @@ class Landmarks:
     tip: Floats
     edge: Floats
     confidence: float
+    tip_doubt: float = 0
 
 
 class Locator(nn.Module):

@@ -19,9 +19,6 @@ class PaperReader(RobotReader):
     def _with_partner(self, picture: Pixels, idler: Idler, middle: Floats) -> list[Idler]:
         return [idler]
 
-    def _second_look(self, picture: Pixels, near: Idler, far: Idler, middle: Floats) -> Idler:
-        return near
-
     def _landmarks(self, close_up: CloseUp, detection: Detection, middle: Floats) -> Landmarks | None:
         corner, end = np.rint(close_up.from_picture(detection.box.reshape(2, 2))).astype(int).clip(0)
         region = close_up.pixels[corner[1] : end[1], corner[0] : end[0]]

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from apps.common.engine.arrays import Bools, Floats
-from apps.plant.engine.description import LIMIT_SHARE_OF_WIDTH, Conveyor
+from apps.plant.engine.description import Conveyor
 from apps.plant.engine.levels import WARNING_SHARE
 
 SECTION_REACH_M = 10  # a section's own limits hold this far to either side of it
@@ -35,7 +35,7 @@ class Limits:
 
     @classmethod
     def of(cls, conveyor: Conveyor) -> Self:
-        standard_mm = round(LIMIT_SHARE_OF_WIDTH * conveyor.belt_width_mm, 6)
+        standard_mm = conveyor.standard_limit_mm
         sections = [
             (section.position_m, section.limit_left_mm or standard_mm, section.limit_right_mm or standard_mm)
             for section in conveyor.sections

@@ -36,7 +36,8 @@ class Idler:
     edge: Floats
     rim: Floats
     exposed_mm: float
-    confidence: float
+    confidence: float  # the locator's, that this is an idler's tip and the belt's edge
+    tip_doubt: float  # the chance that the rim lies elsewhere
 
 
 @dataclass(frozen=True)

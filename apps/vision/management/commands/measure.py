@@ -61,7 +61,7 @@ class Command(commands.Command):
             from apps.vision.engine.robot import annotation, reader
             from apps.vision.engine.robot.weights import read_weights
 
-            return reader.RunReader(camera, read_weights(weights) if weights else None).read, annotation.annotate
+            return reader.RobotReader(camera, read_weights(weights) if weights else None).read, annotation.annotate
 
         from apps.vision.engine.gauge import meter, overlay
 
