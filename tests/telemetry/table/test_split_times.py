@@ -52,7 +52,8 @@ def test_with_no_header_a_number_that_orders_a_dates_rows_is_their_time(read, da
 
 
 def test_with_no_header_a_daily_logs_numbers_are_all_sensors(read):
-    assert read("2026-03-25,93000,1\n2026-03-26,93100,2\n").values == [93000, 1, 93100, 2]
+    result = read("2026-03-25,93000,1\n2026-03-26,93100,2\n2026-03-26,93200,2\n")  # with one day entered twice
+    assert result.values == [93000, 1, 93100, 2]
 
 
 def test_a_duration_and_a_minimum_stay_sensors(read):

@@ -143,7 +143,8 @@ class _Candidates:
         ]
         steps = [later - earlier for (day, earlier), (next_day, later) in pairwise(rows) if day == next_day]
         rising, falling = sum(step > 0 for step in steps), sum(step < 0 for step in steps)
-        return after if max(rising, falling) > 10 * min(rising, falling) else None
+        in_order = max(rising, falling) > 10 * min(rising, falling)
+        return after if in_order and len(steps) >= len(rows) / 2 else None
 
     def _of_kind(self, kind: Kind) -> list[Column]:
         return [column for column in self.columns if column.kind == kind]
