@@ -21,6 +21,7 @@ from apps.vision.engine.sources import open_source, read_picture
 from apps.vision.engine.video import video_writer
 from benchmarks import DATA
 from benchmarks.rig.gauge_baseline import CannyHough
+from tests.vision.belts import clicked_at
 
 CLIPS = ("overhead-day", "along-night", "dust-and-shake", "one-idler-close")
 METHODS = ("Beltsite", "Canny and Hough")
@@ -75,6 +76,24 @@ def accuracy():
             f"| {method} | {np.mean(missed <= 6):.1%} | {np.sum(missed > 24)} of {len(truth)} "
             f"| {np.nanmax(missed):.0f} | {np.nanstd(still):.3f} | {np.isfinite(still).mean():.0%} |"
         )
+
+
+def other_references(every=10):
+    """The CCTV camera calibrated on other frames, each clicked at its own published outline."""
+    folder = DATA / "real" / "cctv"
+    camera = read_camera(folder / "camera.json")
+    with (folder / "truth.csv").open() as file, open_source(folder / "images") as source:
+        outlines, frames = list(csv.DictReader(file)), list(source)
+    truth = np.array([outline["deviation_mm"] for outline in outlines], float)
+    missed = []
+    for outline, reference in zip(outlines[::every], frames[::every], strict=True):
+        meter = Meter(clicked_at(camera, outline), reference.grey)
+        missed.append(np.abs(np.array([meter.read(frame).deviation_mm for frame in frames], float) - truth))
+    within = np.mean(np.array(missed) <= 6, axis=1)
+    print(
+        f"\nWith each of {len(within)} other CCTV frames as the reference: {within.mean():.1%} within 6 px "
+        f"({within.min():.1%} to {within.max():.1%}), and {np.nanmax(missed):.0f} px at worst."
+    )
 
 
 def looped_clip(folder, clip, height, frames):
@@ -141,4 +160,5 @@ def cost(frames=300, repeats=3):
 
 if __name__ == "__main__":
     accuracy()
+    other_references()
     cost()

@@ -30,7 +30,7 @@ class Filming:
 
     def film(self, time_s: int, deviation_mm: float, load: float, travel_m: float) -> None:
         from apps.demo.engine.frames import draw_frame
-        from apps.vision.engine.sources import from_colour
+        from apps.vision.engine.decoding import from_colour
 
         if self.feed and self.is_on():
             self.feed.take(from_colour(draw_frame(deviation_mm, load, travel_m, seed=time_s)), time_s)

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from apps.demo.engine import frames
+from apps.vision.engine.decoding import from_colour
+from apps.vision.engine.frames import Frame
 from apps.vision.engine.gauge.camera import FixedCamera
 from apps.vision.engine.gauge.meter import Meter
 from apps.vision.engine.gauge.overlay import to_jpeg
-from apps.vision.engine.sources import Frame, from_colour
 from apps.vision.engine.video import video_writer
 
 
@@ -40,6 +41,15 @@ def meter(scene=frames.DEMO, sides=("left", "right")):
     camera = frames.camera_file(scene)
     camera["gauges"] = [gauge for gauge in camera["gauges"] if gauge["side"] in sides]
     return Meter(FixedCamera(**camera), from_colour(frames.reference_frame(scene)).grey)
+
+
+def clicked_at(camera, outline):
+    """The real CCTV camera, calibrated on another frame from its row of truth.csv. A pixel counts as a millimetre."""
+    gauges = []
+    for gauge in camera.gauges:
+        edge_x, (mark_x, y) = round(float(outline[f"{gauge.side}_px"])), gauge.mark
+        gauges.append(gauge.model_copy(update={"edge": (edge_x, y), "gap_mm": abs(mark_x - edge_x)}))
+    return camera.model_copy(update={"gauges": tuple(gauges)})
 
 
 def write_camera(folder, **changes):

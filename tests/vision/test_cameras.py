@@ -25,7 +25,7 @@ from apps.vision.cameras.calibrations import save_calibration
 from apps.vision.cameras.feeds import Feed
 from apps.vision.cameras.watching import watch
 from apps.vision.engine.camera_files import read_camera
-from apps.vision.engine.sources import decode_picture, from_colour
+from apps.vision.engine.decoding import decode_picture, from_colour
 from apps.vision.models.cameras import Camera, CameraSettings, Recording
 from tests import plants
 from tests.running_site import eventually

@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 from apps.common.engine.errors import InputError
 from apps.demo.engine import frames
 from apps.vision.engine.camera_files import read_camera
+from apps.vision.engine.decoding import decode_picture
 from apps.vision.engine.gauge.camera import FixedCamera, Gauge
 from apps.vision.engine.gauge.meter import Meter
+from apps.vision.engine.gauge.overlay import to_jpeg
 from apps.vision.engine.sources import open_source, read_picture
 from tests.shared_data import DATA, needs_data
 from tests.vision import belts
@@ -94,10 +96,18 @@ def test_an_untrustworthy_frame_gives_a_reason_and_no_number(meter, status, spoi
     assert reading.reason
 
 
-def test_a_frame_smeared_down_from_the_top_gives_no_reading(meter):
+@pytest.mark.parametrize("row", [150, 270, 310, 440])
+@pytest.mark.parametrize("filler", [None, 128])
+def test_a_frame_that_is_smeared_or_grey_from_some_row_down_gives_no_reading(meter, row, filler):
     pixels = grey(20)
-    pixels[150:] = pixels[150]
-    assert meter.read(frame(pixels)).deviation_mm is None
+    pixels[row:] = filler or pixels[row]
+    assert meter.read(decode_picture(to_jpeg(pixels), "")).deviation_mm is None
+
+
+def test_a_black_foreground_is_no_smear(meter):
+    pixels = grey(20)
+    pixels[440:] = 0
+    assert meter.read(frame(pixels)).deviation_mm == pytest.approx(20, abs=1)
 
 
 def test_a_repeating_picture_is_frozen_unless_the_belt_is_known_to_stand(meter):
@@ -210,3 +220,16 @@ def test_one_calibration_serves_a_real_camera_by_day_and_night():
     missed_px = np.abs(errors(DATA / "real" / "cctv", "images"))
     assert np.mean(missed_px <= 6) >= 0.95
     assert np.nanmax(missed_px) <= 24
+
+
+@needs_data
+def test_a_grating_that_matches_falsely_by_night_is_not_taken_for_a_knock():
+    folder = DATA / "real" / "cctv"
+    day, night = (read_picture(sorted((folder / "images").iterdir())[index]) for index in (51, 83))
+    camera = read_camera(folder / "camera.json")
+    with (folder / "truth.csv").open() as truth:
+        outline = list(csv.DictReader(truth))[51]
+    meter = Meter(belts.clicked_at(camera, outline), day.grey)
+    for right_px in (0, 20):
+        sights = meter.read(frame(shifted(night.grey, right_px, 0))).sights
+        assert [sight.mark[0] - right_px for sight in sights] == pytest.approx([1708, 143], abs=2)

@@ -11,7 +11,8 @@ from django.core.management import call_command
 
 from apps.common.engine.errors import InputError
 from apps.demo.engine import frames
-from apps.vision.engine.sources import decode_picture, open_source
+from apps.vision.engine.decoding import decode_picture
+from apps.vision.engine.sources import open_source
 from tests.vision import belts
 
 

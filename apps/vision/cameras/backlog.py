@@ -3,7 +3,8 @@
 from apps.common.engine.errors import InputError
 from apps.vision.cameras.feeds import Feed
 from apps.vision.cameras.glimpses import Glimpse
-from apps.vision.engine.sources import Frame, Unreadable, decode_picture
+from apps.vision.engine.decoding import decode_picture
+from apps.vision.engine.frames import Frame, Unreadable
 from apps.vision.models.cameras import PostedPicture
 
 _feeds: dict[int, Feed] = {}  # kept between runs, since preparing a camera's gauges costs as much as 100 frames

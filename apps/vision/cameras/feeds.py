@@ -18,10 +18,11 @@ from apps.telemetry.store import CLOCK_TOLERANCE_S, store_readings
 from apps.vision.cameras import faults
 from apps.vision.cameras.calibrations import parse_camera, reference_of
 from apps.vision.cameras.glimpses import Glimpse
+from apps.vision.engine.decoding import decode_picture
+from apps.vision.engine.frames import Frame, Unreadable
 from apps.vision.engine.gauge.meter import Meter
 from apps.vision.engine.gauge.overlay import annotate, to_jpeg
 from apps.vision.engine.gauge.reading import Reading, Status
-from apps.vision.engine.sources import Frame, Unreadable, decode_picture
 from apps.vision.models.cameras import Calibration, Camera
 
 logger = logging.getLogger(__name__)

@@ -14,8 +14,9 @@ from apps.telemetry.models.imports import Import
 from apps.telemetry.store import CLOCK_TOLERANCE_S, store_readings
 from apps.vision.cameras import feeds
 from apps.vision.cameras.glimpses import Glimpse
+from apps.vision.engine.frames import Frame, Unreadable
 from apps.vision.engine.gauge.reading import Reading, Status
-from apps.vision.engine.sources import Frame, Source, Unreadable, open_file
+from apps.vision.engine.sources import Source, open_file
 from apps.vision.models.cameras import Recording
 
 STORE_EVERY = 2000

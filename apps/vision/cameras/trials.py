@@ -11,9 +11,11 @@ from apps.jobs.running import Progress
 from apps.vision.cameras import calibrations, drafts
 from apps.vision.cameras.files import DRAFTS
 from apps.vision.cameras.glimpses import WANTED_S, Glimpse
+from apps.vision.engine.decoding import decode_picture
+from apps.vision.engine.frames import Frame
 from apps.vision.engine.gauge.meter import Meter
 from apps.vision.engine.gauge.overlay import annotate, to_jpeg
-from apps.vision.engine.sources import Frame, decode_picture, open_file
+from apps.vision.engine.sources import open_file
 from apps.vision.engine.streams import live_frames
 from apps.vision.models.cameras import Camera
 

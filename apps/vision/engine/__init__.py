@@ -3,6 +3,7 @@
 import os
 
 MAX_PIXELS = 40_000_000
+MAX_PICTURE_BYTES = 50_000_000
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
 
 # OpenCV reads this once, on import. It then refuses a picture from its header, before allocating anything.

@@ -1,51 +1,27 @@
 """The frames of a video, of one picture, or of a folder or zip of pictures."""
 
+import math
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, TypeVar
 
 import av
-import cv2
-import numpy as np
 
-from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
-from apps.vision.engine import MAX_PIXELS, PICTURE_SUFFIXES
+from apps.vision.engine import MAX_PICTURE_BYTES, PICTURE_SUFFIXES
+from apps.vision.engine.decoding import VIDEO_FORMATS, decode_picture, video_stream
+from apps.vision.engine.frames import Frame, Unreadable
+from apps.vision.engine.packets import video_frames
 
 P = TypeVar("P", bound=PurePath)
 
-MAX_PICTURE_BYTES = 50_000_000
-
-# Containers that hold their own pictures. Playlists are left out: they would make FFmpeg open other files.
-VIDEO_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,h264,hevc,mjpeg,mpjpeg,dhav,ogg,gif,yuv4mpegpipe,nut"
 _RUN_PIXELS = 12_000_000
-_PLANAR_LUMA = frozenset({"gray", "nv12", "yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"})
-
-
-@dataclass(frozen=True, slots=True)
-class Frame:
-    """`colour()` gives BGR. It is a call because measuring needs only `grey`, which decodes much faster."""
-
-    grey: Pixels
-    colour: Callable[[], Pixels]
-    time_s: float | None = None  # from the video's first frame; pictures have no time
-    name: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Unreadable:
-    """Stands in for a frame that cannot be decoded, so that it spoils only its own row."""
-
-    reason: str
-    name: str = ""
-
-
-_SMEARED = Unreadable("the picture is smeared: part of its data was lost")
+_DIGITS = re.compile(r"([0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -93,7 +69,7 @@ def open_file(file: IO[bytes], name: str) -> Iterator[Source]:
             stream = video_stream(container, name)
             rate_hz = float(stream.average_rate or stream.guessed_rate or 0) or None
             count = stream.frames or round((container.duration or 0) / av.time_base * (rate_hz or 0)) or None
-            yield Source(_in_runs(_video_frames(container, stream, name)), count, rate_hz)
+            yield Source(_in_runs(_to_the_end(container, stream, name)), count, rate_hz)
 
 
 def read_picture(path: Path) -> Frame:
@@ -101,54 +77,6 @@ def read_picture(path: Path) -> Frame:
         return decode_picture(_read_file(path), str(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-
-
-def decode_picture(content: bytes, name: str) -> Frame:
-    if len(content) > MAX_PICTURE_BYTES:
-        raise InputError(f"{name}: larger than {MAX_PICTURE_BYTES // 1_000_000} MB")
-
-    def decode(mode: int) -> Pixels:
-        try:
-            pixels = cv2.imdecode(np.frombuffer(content, np.uint8), mode) if content else None
-        except cv2.error as error:
-            raise InputError(f"{name}: more than {MAX_PIXELS // 1_000_000} megapixels") from error
-        if pixels is None:
-            raise InputError(f"{name}: not a picture, or one that was cut short")
-        return np.asarray(pixels, np.uint8)
-
-    return Frame(decode(cv2.IMREAD_GRAYSCALE), partial(decode, cv2.IMREAD_COLOR), name=name)
-
-
-def from_colour(picture: Pixels) -> Frame:
-    return Frame(np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8), lambda: picture)
-
-
-def video_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
-    if not container.streams.video or container.streams.video[0].codec_context is None:
-        raise InputError(f"{name}: holds no video that can be decoded")
-    stream = container.streams.video[0]
-    if stream.width * stream.height > MAX_PIXELS:
-        raise InputError(f"{name}: more than {MAX_PIXELS // 1_000_000} megapixels")
-    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-    # With threads the decoder reports damage late or not at all.
-    stream.codec_context.thread_count = 1
-    return stream
-
-
-def from_video(picture: av.VideoFrame, time_s: float | None = None) -> Frame | Unreadable:
-    if picture.is_corrupt:
-        return _SMEARED
-    if picture.format.name in _PLANAR_LUMA:
-        plane = picture.planes[0]
-        grey = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
-    else:
-        grey = np.asarray(picture.to_ndarray(format="gray"), np.uint8)
-    turns = round(picture.rotation / 90) % 4  # phones store an upright video sideways
-
-    def upright(pixels: Pixels) -> Pixels:
-        return np.ascontiguousarray(np.rot90(pixels, turns)) if turns else pixels
-
-    return Frame(upright(grey), lambda: upright(np.asarray(picture.to_ndarray(format="bgr24"), np.uint8)), time_s)
 
 
 def _in_runs(frames: Iterator[Frame | Unreadable]) -> Iterator[Frame | Unreadable]:
@@ -166,46 +94,51 @@ def _in_runs(frames: Iterator[Frame | Unreadable]) -> Iterator[Frame | Unreadabl
     yield from run
 
 
-def _video_frames(
+def _to_the_end(
     container: av.container.InputContainer, stream: av.VideoStream, name: str
 ) -> Iterator[Frame | Unreadable]:
-    index, start_s, reached_s, damaged = 0, None, 0.0, False
-    end_s = 0.0
-    try:
+    """A video's frames, and then an error if it ends before it should."""
+    count, first_s, end_s = 0, math.inf, 0.0
+
+    def packets() -> Iterator[av.Packet]:
+        nonlocal first_s, end_s
+        tick_s = float(stream.time_base or 0)
         for packet in container.demux(stream):
             if packet.pts is not None:
-                end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * (stream.time_base or 0)))
-            try:
-                pictures = packet.decode()
-            except av.FFmpegError:
-                index, damaged = index + 1, True
-                yield Unreadable("the frame's data is damaged")
-                continue
-            for picture in pictures:
-                assert isinstance(picture, av.VideoFrame)
-                start_s = picture.time if start_s is None else start_s
-                time_s = None if picture.time is None or start_s is None else picture.time - start_s
-                index, reached_s = index + 1, time_s or reached_s
-                # Frames are built on earlier ones, so damage lasts until the next key frame.
-                damaged = picture.is_corrupt or (damaged and not picture.key_frame)
-                yield _SMEARED if damaged else from_video(picture, time_s)
+                first_s = min(first_s, packet.pts * tick_s)
+                end_s = max(end_s, (packet.pts + (packet.duration or 0)) * tick_s)
+            yield packet
+
+    try:
+        for frame in video_frames(packets(), stream.codec_context):
+            count += 1
+            yield frame
     except av.FFmpegError as error:
-        raise InputError(f"{name}: frame {index}: the video is damaged from here on") from error
-    if not index:
+        raise InputError(f"{name}: frame {count}: the video is damaged from here on") from error
+    if not count:
         raise InputError(f"{name}: holds no frames")
-    promised_s = float((stream.duration or 0) * (stream.time_base or 0)) if "mp4" in container.format.name else 0.0
-    cut = reached_s + 1 + 2 * promised_s / max(stream.frames, 1) < promised_s and index < stream.frames
+    played_s, promised_s = max(end_s - first_s, 0.0), 0.0
+    if "mp4" in container.format.name and count < stream.frames:
+        promised_s = float((stream.duration or 0) * (stream.time_base or 0))
     # Matroska counts no frames, and gives the end of its longest track, which may be the sound.
-    if "matroska" in container.format.name and len(container.streams) == 1:
-        promised_s = (container.duration or 0) / av.time_base
-        cut = end_s + 1 + 2 * reached_s / index < promised_s
-    if cut:
-        raise InputError(f"{name}: frame {index}: the video is cut short, at {reached_s:.0f} s of {promised_s:.0f} s")
+    elif "matroska" in container.format.name and len(container.streams) == 1:
+        promised_s = (container.duration or 0) / av.time_base - first_s
+    if played_s + 1 + played_s / count < promised_s:
+        raise InputError(f"{name}: frame {count}: the video is cut short, at {played_s:.0f} s of {promised_s:.0f} s")
+
+
+def _in_name_order(files: Sequence[P]) -> list[P]:
+    """In a numbered series, 10.jpg follows 9.jpg. Digits in other names, such as hashes, are only text."""
+    if len({_DIGITS.sub("0", str(file.with_suffix(""))) for file in files}) > 1:
+        return sorted(files)
+    return sorted(files, key=lambda file: ([int(run[:100]) for run in _DIGITS.findall(str(file))], file))
 
 
 def _pictures(files: Sequence[P], read: Callable[[P], bytes], name: str) -> Source:
     # macOS leaves a hidden "._" twin beside every picture that it copies or zips.
-    pictures = sorted(file for file in files if file.suffix.lower() in PICTURE_SUFFIXES and file.name[0] != ".")
+    pictures = _in_name_order(
+        [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES and file.name[0] != "."]
+    )
     if not pictures:
         raise InputError(f"{name}: holds no pictures ({', '.join(sorted(PICTURE_SUFFIXES))})")
 

@@ -15,9 +15,10 @@ import httpx
 
 from apps.common.engine.addresses import resolve_allowed
 from apps.common.engine.errors import InputError
-from apps.vision.engine import sources
+from apps.vision.engine import MAX_PICTURE_BYTES, decoding
+from apps.vision.engine.frames import Frame, Unreadable
 from apps.vision.engine.links import Link, check_address
-from apps.vision.engine.sources import Frame, Unreadable
+from apps.vision.engine.packets import Chain
 
 TIMEOUT_S = 6.0
 STALE_S = 0.9  # past this a frame is dropped, and with it the rest up to the next key frame
@@ -105,24 +106,24 @@ def _rtsp(link: Link, rate_hz: float) -> Arrivals:
 
 
 def _decode(container: av.container.InputContainer, rate_hz: float) -> Arrivals:
-    stream = sources.video_stream(container, "the stream")
-    lag, skipping, due_s = Lag(), True, 0.0
+    stream = decoding.video_stream(container, "the stream")
+    lag, chain, due_s = Lag(), Chain(broken=True), 0.0
     asked_s = pictured_s = time.monotonic()
     for packet in container.demux(stream):
         now_s = time.monotonic()
         stamp = packet.dts if packet.dts is not None else packet.pts
         age_s = 0.0 if stamp is None else lag.seconds(stamp * float(stream.time_base or 0), now_s, now_s - asked_s)
         limit_s = STALE_KEY_S if packet.is_keyframe and now_s - pictured_s > STARVED_S else STALE_S
-        skipping = age_s > limit_s or (skipping and not packet.is_keyframe)
+        chain.broken = not chain.admits(packet) or age_s > limit_s
         try:
-            pictures = [] if skipping else packet.decode()
+            pictures = [] if chain.broken else packet.decode()
         except av.InvalidDataError:
-            pictures, skipping = [], True
+            pictures, chain.broken = [], True
         newest = pictures[-1] if pictures else None
-        skipping |= any(picture.is_corrupt for picture in pictures)  # the damage lasts until the next key frame
+        chain.broken |= any(picture.is_corrupt for picture in pictures)
         if isinstance(newest, av.VideoFrame) and now_s - age_s >= due_s:
             due_s, pictured_s = max(due_s + 1 / rate_hz, now_s - age_s - 0.5 / rate_hz), now_s
-            yield Arrival(age_s, sources.from_video(newest, now_s - age_s))
+            yield Arrival(age_s, decoding.from_video(newest, now_s - age_s))
         elif now_s - max(pictured_s, due_s) > 3 * TIMEOUT_S:
             raise InputError("the stream gives no picture that can be decoded in time")
         else:
@@ -146,7 +147,7 @@ def _http(link: Link, rate_hz: float) -> Arrivals:
                     return
                 content = _Body(response).read_all()
             try:
-                frame = sources.decode_picture(content, "the snapshot")
+                frame = decoding.decode_picture(content, "the snapshot")
                 yield Arrival(time.monotonic() - asked_s, Frame(frame.grey, frame.colour, asked_s))
             except InputError as error:
                 yield Arrival(0.0, Unreadable(str(error)))
@@ -180,7 +181,7 @@ def _get(client: httpx.Client, link: Link) -> httpx.Response:
 
 def _http_video(response: httpx.Response, kind: str, rate_hz: float) -> Arrivals:
     body: Any = _Body(response)
-    options = {"format_whitelist": sources.VIDEO_FORMATS, "analyzeduration": "1", "probesize": "200000"}
+    options = {"format_whitelist": decoding.VIDEO_FORMATS, "analyzeduration": "1", "probesize": "200000"}
     container_format = "mpjpeg" if kind.startswith("multipart/") else None
     try:
         with av.open(body, "r", container_format, container_options=options) as video:
@@ -220,7 +221,7 @@ class _Body:
 
     def read_all(self) -> bytes:
         content = bytearray()
-        while len(content) <= sources.MAX_PICTURE_BYTES and (part := self.read(1 << 20)):
+        while len(content) <= MAX_PICTURE_BYTES and (part := self.read(1 << 20)):
             content += part
         if self.fault:
             raise self.fault

@@ -12,13 +12,15 @@ from django.core.files.storage import default_storage
 
 from apps.common.engine.errors import InputError
 from apps.jobs.running import Progress
+from apps.vision.engine.decoding import decode_picture
+from apps.vision.engine.frames import Frame, Unreadable
 from apps.vision.engine.robot.annotation import annotated_jpeg
 from apps.vision.engine.robot.camera import parse_camera
 from apps.vision.engine.robot.geometry import Side
 from apps.vision.engine.robot.reader import RobotReader
 from apps.vision.engine.robot.readings import Status
 from apps.vision.engine.robot.weights import Networks
-from apps.vision.engine.sources import Frame, Unreadable, decode_picture, open_file
+from apps.vision.engine.sources import open_file
 from apps.vision.inspections import results, retention
 from apps.vision.inspections.intake import MAX_PICTURES
 from apps.vision.models.inspections import Inspection, InspectionPicture

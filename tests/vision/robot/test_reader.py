@@ -7,6 +7,7 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from apps.common.engine.errors import InputError
+from apps.vision.engine.frames import Unreadable
 from apps.vision.engine.robot import MAX_WEIGHTS_BYTES
 from apps.vision.engine.robot.camera import parse_camera
 from apps.vision.engine.robot.drawing.pictures import develop, drive, obstruction
@@ -15,7 +16,6 @@ from apps.vision.engine.robot.geometry import Side
 from apps.vision.engine.robot.paper_reader import PaperReader
 from apps.vision.engine.robot.reader import RobotReader
 from apps.vision.engine.robot.weights import SHIPPED
-from apps.vision.engine.sources import Unreadable
 from benchmarks.robot import shared_run
 from tests.shared_data import needs_data
 from tests.vision.robot.scenes import CAMERA, RIG, SITE, shot

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
+from apps.vision.engine.frames import Frame, Unreadable
 from apps.vision.engine.gauge.bearings import MATCH, Bearings, View
 from apps.vision.engine.gauge.camera import FixedCamera, Gauge
 from apps.vision.engine.gauge.choice import AGREE, choose_edges
@@ -14,11 +15,11 @@ from apps.vision.engine.gauge.obstacles import Obstacles
 from apps.vision.engine.gauge.perspective import depths_mm
 from apps.vision.engine.gauge.probe import HALF_LENGTH, REACH, Probe
 from apps.vision.engine.gauge.reading import REASONS, Reading, Status
+from apps.vision.engine.gauge.smears import Smears
 from apps.vision.engine.gauge.stillness import Stillness
 from apps.vision.engine.gauge.strip import converge, find_axes
 from apps.vision.engine.gauge.tracking import Tracker
 from apps.vision.engine.gauge.widths import Widths
-from apps.vision.engine.sources import Frame, Unreadable
 
 
 class Meter:
@@ -29,7 +30,7 @@ class Meter:
         self.probes = _probes(camera, reference)
         self.bearings = Bearings(reference, self.probes)
         self.tracker = Tracker([probe.finder for probe in self.probes])
-        self.stillness = Stillness()
+        self.stillness, self.smears = Stillness(), Smears(reference)
         self.widths = Widths([gauge.sign for gauge in camera.gauges], fmean(probe.width_mm for probe in self.probes))
         self.obstacles = Obstacles(reference, self.probes, self.widths)
 
@@ -80,6 +81,8 @@ class Meter:
         return self._reading(frame, shifts, edges)
 
     def _search(self, frame: Frame, view: View) -> Reading:
+        if self.smears.found_in(frame.grey):
+            return self._refusal(Status.UNREADABLE, view.shifts)
         choice = choose_edges(self.probes, frame.grey, view, self.widths)
         if isinstance(choice, Status):
             return self._refusal(choice, view.shifts)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from apps.vision.engine.frames import SMEARED
+
 Point = tuple[float, float]
 
 
@@ -27,6 +29,7 @@ REASONS = {
     Status.MOVED: "the camera has moved, or something fills its view: put it back or calibrate it again",
     Status.DISAGREE: "the gauges disagree: look for spillage or a damaged belt edge",
     Status.OBSTACLE: "something lies along the belt's edge: remove it, or calibrate again if it is to stay",
+    Status.UNREADABLE: SMEARED.reason,
     Status.NO_EDGE: "the belt's edge cannot be made out: look at the belt",
 }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Pixels
+from apps.vision.engine.frames import Frame, Unreadable
 from apps.vision.engine.robot.camera import RobotCamera
 from apps.vision.engine.robot.checks import MIN_CONFIDENCE_ALONE, agree, is_calibrated_for, judge
 from apps.vision.engine.robot.closeup import CloseUp
@@ -15,7 +16,6 @@ from apps.vision.engine.robot.idler_sets import idler_sets
 from apps.vision.engine.robot.locator import Landmarks
 from apps.vision.engine.robot.readings import Idler, RobotReading, Status
 from apps.vision.engine.robot.weights import Networks, shipped
-from apps.vision.engine.sources import Frame, Unreadable
 
 # The locator checks every candidate, so the detector may be generous.
 CANDIDATE_SCORE = 0.35

@@ -11,10 +11,11 @@ from apps.common import commands
 from apps.common.engine.arrays import Pixels
 from apps.common.engine.errors import InputError
 from apps.vision.engine.camera_files import read_camera
+from apps.vision.engine.frames import Frame, Unreadable
 from apps.vision.engine.gauge.camera import FixedCamera
 from apps.vision.engine.gauge.reading import Reading, Status
 from apps.vision.engine.robot.readings import EXPLANATIONS, RobotReading
-from apps.vision.engine.sources import Frame, Source, Unreadable, open_source, read_picture
+from apps.vision.engine.sources import Source, open_source, read_picture
 from apps.vision.engine.video import video_writer
 
 PICTURES_A_SECOND = 2  # in the annotated video of a folder
