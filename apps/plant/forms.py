@@ -14,21 +14,17 @@ from apps.plant.models import Section, Site
 
 # These lie among the system's zone files. A browser refuses them, which would stop every page's scripts.
 NOT_ZONES = {"Factory", "localtime"}
-# A value outside these was typed in another unit, such as m for mm or kg/m³ for t/m³.
-PLAUSIBLE = {
-    **dict.fromkeys(["belt_width_mm", "centre_roll_mm", "wing_roll_mm", "idler_diameter_mm"], (10, 10_000, "mm")),
-    "bulk_density_t_m3": (0, 25, "t/m³"),
-    "tension_kn": (0, 10_000, "kN"),
-}
 _LIST_ERRORS = {"item_invalid": "Separate the values with commas. Value %(nth)s is refused:"}
 
 
 class PlantForm(forms.ModelForm):
     def clean(self) -> None:
         super().clean()
-        for name, (low, high, unit) in PLAUSIBLE.items():
-            if (value := self.cleaned_data.get(name)) and not low <= abs(value) <= high:
-                self.add_error(name, f"{value:g} {unit} cannot be right. Check the unit.")
+        for name in description.PLAUSIBLE:
+            try:
+                description.check_unit(name, self.cleaned_data.get(name))
+            except InputError as error:
+                self.add_error(name, str(error))
 
     def full_clean(self) -> None:
         """A constraint's message starts with a field's name in the code. Show it beside that field instead."""

@@ -16,16 +16,13 @@ from apps.alarms.models.alarms import Alarm, Severity
 from apps.alarms.serializers import RELATED
 from apps.alarms.strip import needing_attention, with_blindness
 from apps.common.downloads import csv_download
+from apps.dashboard.spreadsheets import journal_table
 from apps.plant.current import current_plant
 from apps.plant.engine.levels import levels
 from apps.plant.frames import frame_histories
 
 PER_PAGE = 50
 MOST_SHOWN = 200
-COLUMNS = (
-    *("id", "raised_at", "cleared_at", "kind", "worst_severity", "subject", "asset_number", "message", "advice"),
-    *("acknowledged_at", "acknowledged_by", "note", "work_order"),
-)
 
 
 class SearchForm(forms.Form):
@@ -57,13 +54,7 @@ def alarms(request: HttpRequest) -> HttpResponse:
 
 
 def export(request: HttpRequest) -> StreamingHttpResponse:
-    zone = timezone.get_current_timezone()
-
-    def local(value: Any) -> Any:
-        return value.astimezone(zone) if isinstance(value, datetime) else value
-
-    rows = SearchForm(request.GET).alarms().values_list(*COLUMNS).iterator()
-    return csv_download("alarms.csv", COLUMNS, ([local(value) for value in row] for row in rows))
+    return csv_download("alarms.csv", *journal_table(SearchForm(request.GET).alarms()))
 
 
 def alarm(request: HttpRequest, pk: int) -> HttpResponse:

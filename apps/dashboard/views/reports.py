@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from apps.common.downloads import csv_download
 from apps.common.faults import refusal
-from apps.dashboard.report_tables import TABLES, table
+from apps.dashboard.spreadsheets import TABLES, report_table
 from apps.monitoring.engine.periods import SPANS, Period, period_at
 from apps.monitoring.reporting import Report, alarms_in, report
 from apps.plant.current import current_plant
@@ -49,7 +49,8 @@ def reports(request: HttpRequest) -> HttpResponseBase:
         return render(request, "dashboard/report.html", _context(found, span, period))
     if not found.complete and name == "sections":
         return refusal(request, 409, "This period's history is still being counted. Try again in a minute.")
-    return csv_download(f"{span}-{timezone.localtime(period.start):%Y-%m-%d-%H%M}-{name}.csv", *table(found, name))
+    filename = f"{span}-{timezone.localtime(period.start):%Y-%m-%d-%H%M}-{name}.csv"
+    return csv_download(filename, *report_table(found, name))
 
 
 def _context(found: Report, span: str, period: Period) -> dict[str, Any]:

@@ -55,15 +55,18 @@ def _bar(option: Option) -> dict[str, Any] | None:
     if not (moved := option.envelope):
         return None
     levels = option.levels
-    marks_mm = [-levels.limit_left_mm, -levels.warning_left_mm, levels.warning_right_mm, levels.limit_right_mm]
     reach_mm = BAR_REACH * max(levels.limit_left_mm, levels.limit_right_mm)
-    left, right, *marks = np.interp([moved.left_mm, moved.right_mm, *marks_mm], [-reach_mm, reach_mm], [0, 99]).round(1)
+
+    def places(*deviations_mm: float) -> Floats:
+        return np.interp(deviations_mm, [-reach_mm, reach_mm], [0, 99]).round(1)
+
+    left, right = places(moved.left_mm, moved.right_mm)
     state = "normal" if moved.clears else "critical" if moved.worst_share > 1 else "warning"
     return {
         "left": left,
         "width": max(round(right - left, 1), 1),
-        "warnings": marks[1:3],
-        "limits": marks[::3],
+        "warnings": places(-levels.warning_left_mm, levels.warning_right_mm),
+        "limits": places(-levels.limit_left_mm, levels.limit_right_mm),
         "state": state,
     }
 

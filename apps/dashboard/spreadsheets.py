@@ -1,17 +1,19 @@
-"""A report's tables as spreadsheets. Deviation is in mm, positive to the right, and times carry the site's offset."""
+"""Reports and the alarm journal as spreadsheets. Deviation is in mm, positive to the right, and times carry the site's offset."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, fields
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from apps.alarms.models.alarms import Alarm
 from apps.monitoring.reporting import ConveyorFigures, Report, SectionFigures, alarms_in
 
 TABLES = ("sections", "conveyors", "alarms", "adjustments")
 _ALARM_COLUMNS = (
-    *("id", "kind", "subject", "worst_severity", "raised_at", "cleared_at"),
+    *("id", "kind", "subject", "asset_number", "worst_severity", "raised_at", "cleared_at"),
     *("acknowledged_at", "acknowledged_by", "note", "work_order", "message", "advice"),
 )
 _ADJUSTMENT_COLUMNS = (
@@ -20,7 +22,12 @@ _ADJUSTMENT_COLUMNS = (
 )
 
 
-def table(report: Report, name: str) -> tuple[Sequence[str], list[list[Any]]]:
+def journal_table(alarms: QuerySet[Alarm]) -> tuple[Sequence[str], Iterator[list[Any]]]:
+    zone = timezone.get_current_timezone()  # now, since the rows are read after the view has returned
+    return _ALARM_COLUMNS, (_cells(row, zone) for row in alarms.values_list(*_ALARM_COLUMNS).iterator())
+
+
+def report_table(report: Report, name: str) -> tuple[Sequence[str], list[list[Any]]]:
     """The header and the rows. Each row names the period, so that many reports can be pasted into one sheet."""
     tables: dict[str, tuple[Sequence[str], Iterable[Sequence[Any]]]] = {
         "sections": ([field.name for field in fields(SectionFigures)], map(astuple, report.sections)),
@@ -29,7 +36,8 @@ def table(report: Report, name: str) -> tuple[Sequence[str], list[list[Any]]]:
         "adjustments": (_ADJUSTMENT_COLUMNS, _adjustments(report)),
     }
     header, rows = tables[name]
-    return [*header, "period_start", "period_end"], [list(map(_cell, (*row, report.start, report.end))) for row in rows]
+    zone = timezone.get_current_timezone()
+    return [*header, "period_start", "period_end"], [_cells((*row, report.start, report.end), zone) for row in rows]
 
 
 def _adjustments(report: Report) -> Iterator[Sequence[Any]]:
@@ -40,7 +48,10 @@ def _adjustments(report: Report) -> Iterator[Sequence[Any]]:
         yield change.section, change.set_at, change.set_by, *angles, change.note, *verdict
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, datetime):
-        return timezone.localtime(value).replace(microsecond=0)
-    return round(value, 4) if isinstance(value, float) else value
+def _cells(row: Iterable[Any], zone: tzinfo) -> list[Any]:
+    def cell(value: Any) -> Any:
+        if isinstance(value, datetime):
+            return value.astimezone(zone).replace(microsecond=0)
+        return round(value, 4) if isinstance(value, float) else value
+
+    return [cell(value) for value in row]
