@@ -1,4 +1,4 @@
-"""Reports and the alarm journal as spreadsheets. Deviation is in mm, positive to the right, and times carry the site's offset."""
+"""Reports and the alarm journal as spreadsheets, with times in the site's zone."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, fields
