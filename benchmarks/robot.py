@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from apps.common.engine.documents import read_document
+from apps.vision.engine.decoding import decode_picture
 from apps.vision.engine.robot.camera import RobotCamera
 from apps.vision.engine.robot.drawing.pictures import drive
 from apps.vision.engine.robot.drawing.sites import random_site
@@ -19,7 +20,7 @@ from apps.vision.engine.robot.learning.labels import find_labelled, score
 from apps.vision.engine.robot.paper_reader import PaperReader
 from apps.vision.engine.robot.reader import RobotReader
 from apps.vision.engine.robot.weights import shipped
-from apps.vision.engine.sources import decode_picture, read_picture
+from apps.vision.engine.sources import read_picture
 from benchmarks import DATA
 
 RUNS = ("robot-a", "robot-b")
