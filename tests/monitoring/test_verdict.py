@@ -60,3 +60,9 @@ def test_a_drift_that_began_just_before_is_judged_but_teaches_no_shift():
 def test_a_shift_against_the_model_teaches_nothing():
     found = verdict(trace(1500, 44), trace(1500, 55))
     assert (round(found.shift_mm), found.gain) == (11, None)
+
+
+def test_a_belt_that_moved_by_itself_between_two_loads_gives_no_shift():
+    before = trace(1500, lambda t: 44 * (t > 500), lambda t: 160 * (t > 500))
+    found = verdict(before, trace(3000, 25, lambda t: 160 * loaded(t), seed=1))
+    assert (found.outcome, found.shift_mm, found.gain) == (Outcome.BETTER, None, None)

@@ -105,11 +105,13 @@ def judge(conveyor: Conveyor, section: Section, old: Frame, new: Frame, before: 
         outcome, reason = Outcome.NOT_ENOUGH_DATA, "The revolutions differ too much among themselves to tell yet."
     else:
         outcome, reason = Outcome.NO_CHANGE, "At like load the belt runs as near its limit as it did."
-    if not (was.steady and now.steady):
+    # An adjustment moves the belt one way at every load. Otherwise it also moved by itself, and loads differ in time.
+    shifts_mm = (now.level_mm - was.level_mm)[like]
+    if not (was.steady and now.steady) or min(shifts_mm.max(), -shifts_mm.min()) > noticeable_mm:
         return Verdict(outcome, reason, revolutions, was_mm, now_mm)
 
     weights = np.minimum(first.counts, second.counts)[like]
-    shift_mm = float(np.average((now.level_mm - was.level_mm)[like], weights=weights))
+    shift_mm = float(np.average(shifts_mm, weights=weights))
     loads_kg_m = group_medians(second.load_kg_m, second.load_bin, _LOAD_BINS)[like]
     modelled_mm = float(np.average(_modelled_shifts_mm(conveyor, section, old, new, loads_kg_m), weights=weights))
     # Far from the model, something else was changed too, or the frame was not set as recorded.
