@@ -9,8 +9,7 @@ import numpy as np
 from django.db import connection
 
 from apps.common.sql import array_literal
-from apps.telemetry.engine.samples import Samples
-from apps.telemetry.store import CLOCK_TOLERANCE_S
+from apps.telemetry.engine.samples import CLOCK_TOLERANCE_S, Samples
 
 _ROW = np.dtype([("time_us", ">i8"), ("value", ">f8"), ("live", "?")])
 _POSTGRES_EPOCH_US = 946_684_800_000_000

@@ -11,11 +11,11 @@ from apps.common.engine.arrays import Bools, Floats
 from apps.common.sql import array_literal
 from apps.jobs.routines import wake
 from apps.telemetry import setbacks
+from apps.telemetry.engine.samples import CLOCK_TOLERANCE_S
 from apps.telemetry.partitions import ensure_partitions
 from apps.telemetry.rollups import ADD_PENDING
 
 EARLIEST_S = 631_152_000  # 1990: anything earlier comes from a clock that was never set
-CLOCK_TOLERANCE_S = 60
 LARGEST_VALUE = 1e12
 _WORTH_LOOKING_ROWS = 1000
 

@@ -5,6 +5,7 @@ import numpy as np
 from apps.common.engine.arrays import Bools, Floats
 from apps.plant.engine.description import STALE_PERIODS
 
+CLOCK_TOLERANCE_S = 60  # that a sender may be ahead of the server
 FEWEST_STEPS = 5
 LONGEST_HISTORY_PERIOD_S = 900
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from apps.common.engine.errors import InputError
 from apps.plant.models import Site
+from apps.telemetry.engine.samples import CLOCK_TOLERANCE_S
 from apps.telemetry.engine.table import Choices, NameIndex, ReadingStream
 from apps.telemetry.imports.matching import SensorNames
 from apps.telemetry.imports.routes import Route
 from apps.telemetry.imports.storing import store_stream
 from apps.telemetry.imports.tally import Report, Tally, without_faults
 from apps.telemetry.models.imports import Import
-from apps.telemetry.store import CLOCK_TOLERANCE_S
 
 Progress = Callable[[float, str], object]
 

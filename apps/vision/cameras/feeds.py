@@ -13,8 +13,9 @@ from django.db import Error, connection
 from apps.common.engine.errors import InputError
 from apps.plant.current import current_plant
 from apps.plant.engine.description import STOPPED_SHARE
+from apps.telemetry.engine.samples import CLOCK_TOLERANCE_S
 from apps.telemetry.readings import newest
-from apps.telemetry.store import CLOCK_TOLERANCE_S, store_readings
+from apps.telemetry.store import store_readings
 from apps.vision.cameras import faults
 from apps.vision.cameras.calibrations import parse_camera, reference_of
 from apps.vision.cameras.glimpses import Glimpse

@@ -10,8 +10,9 @@ from django.db import transaction
 from apps.common.engine.errors import InputError
 from apps.jobs.running import Progress, Stopped
 from apps.plant.models import Sensor
+from apps.telemetry.engine.samples import CLOCK_TOLERANCE_S
 from apps.telemetry.models.imports import Import
-from apps.telemetry.store import CLOCK_TOLERANCE_S, store_readings
+from apps.telemetry.store import store_readings
 from apps.vision.cameras import feeds
 from apps.vision.cameras.glimpses import Glimpse
 from apps.vision.engine.frames import Frame, Unreadable

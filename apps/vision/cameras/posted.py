@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from apps.common.engine.errors import InputError
 from apps.jobs.routines import wake
-from apps.telemetry.store import CLOCK_TOLERANCE_S, EARLIEST_S
+from apps.telemetry.engine.samples import CLOCK_TOLERANCE_S
+from apps.telemetry.store import EARLIEST_S
 from apps.vision.models.cameras import Camera, PostedPicture
 
 MAX_BYTES = 20_000_000

@@ -21,6 +21,7 @@ from apps.telemetry.engine.plc import identity
 from apps.telemetry.engine.plc.endpoint import TIMEOUT_S, Endpoint, explained
 from apps.telemetry.engine.plc.schedule import Schedule
 from apps.telemetry.engine.plc.tags import Batches, Sample, Tag, excerpt
+from apps.telemetry.engine.samples import CLOCK_TOLERANCE_S
 
 # Faults are shown as the connection's health. The library would log each of them at every retry.
 logging.getLogger("asyncua").setLevel(logging.CRITICAL)
@@ -34,7 +35,6 @@ POLICIES: dict[str, type[security_policies.SecurityPolicy]] = {
 SESSION_TIMEOUT_MS = 30_000
 NODES_PER_READ = 100
 # A source time further ahead than this shows a wrong clock.
-CLOCK_TOLERANCE_S = 60
 
 
 def read(endpoint: Endpoint, tags: Sequence[Tag]) -> Batches:
