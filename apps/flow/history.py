@@ -30,20 +30,25 @@ class Total(NamedTuple):
 def record(outlook: Outlook, seconds: int) -> None:
     """Store the first seconds of a run. A replay that starts from unknown belts leaves what was known before."""
     start_s = int(outlook.start.time_s)
-    first_s, end_s = start_s // QUARTER_S * QUARTER_S, math.ceil((start_s + seconds) / QUARTER_S) * QUARTER_S
-    totalling = seconds > SAMPLE_S or (start_s + seconds) % TOTAL_EVERY_S == 0
-    quarter = Sample.objects.filter(time_s__gte=first_s, time_s__lt=end_s).values_list("time_s", "flows")
-    stored = dict(quarter) if totalling else {}
-    times_s = range(start_s, start_s + seconds, SAMPLE_S)
+    end_s = start_s + seconds
+    totalling = seconds > SAMPLE_S or end_s % TOTAL_EVERY_S == 0
+    stored = _samples_of_quarters(start_s, end_s) if totalling else {}
+    times_s = range(start_s, end_s, SAMPLE_S)
     for time_s, pairs in zip(times_s, plain_data.numbers(_flows_tph(outlook, outlook.belts, seconds)), strict=True):
         flows = stored.setdefault(time_s, {})
-        flows |= {
-            code: pair for code, pair in zip(outlook.belts, pairs, strict=True) if _knows_as_much(pair, flows.get(code))
-        }
+        for code, pair in zip(outlook.belts, pairs, strict=True):
+            if _knows_as_much(pair, flows.get(code)):
+                flows[code] = pair
     samples = [Sample(time_s, stored[time_s]) for time_s in times_s]
     Sample.objects.bulk_create(samples, update_conflicts=True, unique_fields=["time_s"], update_fields=["flows"])
     if totalling:
         _store_quarters(stored)
+
+
+def _samples_of_quarters(start_s: int, end_s: int) -> dict[int, dict[str, Any]]:
+    """Of every quarter hour that this span touches."""
+    first_s, last_s = start_s // QUARTER_S * QUARTER_S, math.ceil(end_s / QUARTER_S) * QUARTER_S
+    return dict(Sample.objects.filter(time_s__gte=first_s, time_s__lt=last_s).values_list("time_s", "flows"))
 
 
 def _store_quarters(samples: dict[int, dict[str, Any]]) -> None:
@@ -71,6 +76,7 @@ def past(stored: StoredPlant, code: str, outlook: Outlook) -> dict[str, Any]:
     rows = Sample.objects.filter(time_s__gte=recent_s - SHOWN_S, time_s__lt=recent_s)
     pairs = {time_s: flows.get(code) for time_s, flows in rows.values_list("time_s", "flows")}
     flows = np.array([pairs.get(time_s) or (None, None) for time_s in starts_s.tolist()], float)
+    # What came after the checkpoint is not stored yet.
     fresh = len(starts_s) - SHOWN_S // SAMPLE_S
     flows[len(flows) - fresh :] = _flows_tph(outlook, [code], fresh * SAMPLE_S)[:, 0]
     series: dict[str, Any] = {
@@ -104,9 +110,9 @@ def _means(series: Floats) -> Floats:
 
 
 def _summed(parts: Iterable[dict[str, Any]]) -> dict[str, Total]:
-    by_code = defaultdict(list)
+    summed: dict[str, Total] = {}
     for part in parts:
-        for code, total in part.items():
-            by_code[code].append(total)
-    columns = {code: tuple(zip(*totals, strict=True)) for code, totals in by_code.items()}
-    return {code: Total(round(sum(t), 3), max(peak), sum(known)) for code, (t, peak, known) in columns.items()}
+        for code, (more_t, peak_tph, known_s) in part.items():
+            before = summed.get(code, Total(0, 0, 0))
+            summed[code] = Total(before.tonnes + more_t, max(before.peak_tph, peak_tph), before.known_s + known_s)
+    return {code: total._replace(tonnes=round(total.tonnes, 3)) for code, total in summed.items()}

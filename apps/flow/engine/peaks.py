@@ -78,11 +78,9 @@ def peaks(outlook: Outlook) -> list[Peak]:
     over = (flow_tph > capacity_tph[:, None] * (1 + _ROUNDING)) & (pace != 0)[:, None]
     peak_tph = flow_tph.max(axis=1)
     peak_in_s = (flow_tph >= peak_tph[:, None] * (1 - _ROUNDING)).argmax(axis=1)
-    columns = (peak_tph, capacity_tph, peak_in_s, np.where(over.any(axis=1), over.argmax(axis=1), -1))
-    return [
-        Peak(place, peak, capacity, when, None if left < 0 else left, _known(outlook, place))
-        for place, peak, capacity, when, left in zip(spots, *(column.tolist() for column in columns), strict=True)
-    ]
+    overload_in_s = np.where(over.any(axis=1), over.argmax(axis=1), np.array(None)).tolist()
+    figures = zip(peak_tph.tolist(), capacity_tph.tolist(), peak_in_s.tolist(), overload_in_s, strict=True)
+    return [Peak(place, *own, known=_known(outlook, place)) for place, own in zip(spots, figures, strict=True)]
 
 
 def _known(outlook: Outlook, place: Place) -> bool:

@@ -41,9 +41,10 @@ def at_rows(network: Network, signals: Signals, initial: Mapping[str, Load]) -> 
             leaving_t = belt.carry(own_t + heaps_t.pop(belt.code, 0), belt.length_m)
             for link in network.out_of[belt.code]:
                 heaps_t[link.target] = heaps_t.get(link.target, 0) + leaving_t * link.share
-            heap, total = (np.diff(np.interp(bounds_s, fine_s, t)) for t in (leaving_t, belt.delivered_t))
-            with_heap = (heap > 1e-9) & np.isfinite(outflow_tph)
-            outflow_tph[with_heap] = 3600 * total[with_heap] / np.diff(bounds_s)[with_heap]
+            row_heap_t = np.diff(np.interp(bounds_s, fine_s, leaving_t))
+            row_total_t = np.diff(np.interp(bounds_s, fine_s, belt.delivered_t))
+            with_heap = (row_heap_t > 1e-9) & np.isfinite(outflow_tph)
+            outflow_tph[with_heap] = 3600 * row_total_t[with_heap] / np.diff(bounds_s)[with_heap]
         yield BeltAtRows(belt, rows, outflow_tph, float(own_t[-1]), settled[belt.code])
 
 

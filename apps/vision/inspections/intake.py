@@ -16,11 +16,11 @@ from apps.common.engine.errors import InputError
 from apps.jobs.models import Job
 from apps.jobs.running import start_job
 from apps.plant.current import current_plant
+from apps.vision.engine import MAX_PICTURE_BYTES
 from apps.vision.engine.robot.profile import Limits
 from apps.vision.models.inspections import Inspection, InspectionPicture, Robot
 
 MAX_PICTURES = 50_000
-MAX_POSTED_BYTES = 50_000_000
 OVERRUN_M = 10  # a robot's track may pass the pulleys by this much
 MAX_CLOCK_LEAD = timedelta(minutes=5)
 ABANDONED_AFTER = timedelta(minutes=30)
@@ -147,8 +147,8 @@ def _settings(robot: Robot) -> dict[str, Any]:
 
 def _check(run: Inspection, posted: Posted, known_m: float | None) -> None:
     _check_position(run, "position_m", posted.position_m)
-    if (posted.file.size or 0) > MAX_POSTED_BYTES:
-        raise InputError(f"picture: larger than {MAX_POSTED_BYTES // 1_000_000} MB")
+    if (posted.file.size or 0) > MAX_PICTURE_BYTES:
+        raise InputError(f"picture: larger than {MAX_PICTURE_BYTES // 1_000_000} MB")
     if known_m is not None and known_m != posted.position_m:
         raise InputError(f"number: {posted.number} is already the picture at {known_m:g} m")
 

@@ -3,6 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from apps.plant.models import Conveyor
+from apps.vision.engine import MAX_PICTURE_BYTES
 from apps.vision.engine.robot.camera import parse_camera
 from apps.vision.inspections import intake, results
 from apps.vision.models.inspections import Inspection, Robot, Stretch, is_camera_file
@@ -23,8 +24,8 @@ class RobotSerializer(serializers.ModelSerializer[Robot]):
         return content and parse_camera(content).model_dump(mode="json", exclude_none=True)
 
     def validate_board_picture(self, file: Any) -> Any:
-        if file.size > intake.MAX_POSTED_BYTES:
-            raise serializers.ValidationError(f"Larger than {intake.MAX_POSTED_BYTES // 1_000_000} MB.")
+        if file.size > MAX_PICTURE_BYTES:
+            raise serializers.ValidationError(f"Larger than {MAX_PICTURE_BYTES // 1_000_000} MB.")
         file.name = "board"
         return file
 

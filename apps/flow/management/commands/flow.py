@@ -48,11 +48,13 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         plant, network = read_network(options["plant"])
         initial = parse_initial_loads(network, options["initial_load"])
-        change, horizon_s = parse_changes(plant, options["what_if"]), horizon_for(network, options["horizon"])
+        changes = parse_changes(plant, options["what_if"])
+        horizon_s = horizon_for(network, options["horizon"])
         table, signals = read_signals(options["file"], plant, network, options, self.note)
-        results, show = self._noting_heaps(at_rows(network, signals, initial)), options["show"]
+        results = self._noting_heaps(at_rows(network, signals, initial))
+        show = options["show"]
         if options["what_if"] or show == "ahead":
-            before, after = outlooks_from_last_row(network, signals, results, horizon_s, change)
+            before, after = outlooks_from_last_row(network, signals, results, horizon_s, changes)
             if show == "ahead":
                 self.write_table(command_tables.AHEAD, command_tables.ahead(after))
             else:
