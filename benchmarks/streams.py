@@ -1,12 +1,15 @@
 """Live cameras on a real site: how old the readings are, what a frame costs the worker, and whether memory holds.
 
-python -m benchmarks.streams [--cameras 8] [--seconds 60] [--height 720]
+python -m benchmarks.streams [--cameras 8] [--seconds 15] [--heights 720 1080]
+
+Memory needs a long run, such as --seconds 600 --heights 720.
 """
 
 import argparse
 import itertools
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,14 +26,15 @@ from tests import plants
 from tests.running_site import RunningSite, eventually
 from tests.vision.stand_ins import PASSWORD, USER, publishing, rtsp_server
 
-CLIP, FRAMES = "overhead-day", 60
-UPLOADED_FRAMES = 1800
+CLIP = "overhead-day"
+UPLOADED_FRAMES = 600
 ADD_CAMERAS = """
 import json, pathlib
 from apps.plant.models import Section
 from apps.vision.cameras.calibrations import save_calibration
 from apps.vision.models.cameras import Camera
 folder = pathlib.Path({folder!r})
+Camera.objects.update(enabled=False)
 for code, address in {addresses!r}.items():
     section = Section.objects.get(conveyor__code=code)
     camera = Camera.objects.create(code=code, section=section, address=address, username={user!r}, password={secret!r})
@@ -43,16 +47,16 @@ def processor_s(process):
     return sum(process.cpu_times()[:2])
 
 
-def receiving_ms(url, frames=200):
+def receiving_ms(url, seconds):
     """What receiving and decoding alone cost at the stream's own pace, which leaves the caches cold."""
     with av.open(url.replace("//", f"//{USER}:{quote(PASSWORD, safe='')}@"), options={"rtsp_transport": "tcp"}) as live:
         live.streams.video[0].codec_context.thread_count = 1
-        for count, _ in enumerate(live.decode(video=0)):
-            if count == 20:
-                started_s = time.thread_time()
-            if count == 20 + frames:
-                return (time.thread_time() - started_s) / frames * 1000
-    raise RuntimeError("the stream ended")
+        frames = live.decode(video=0)
+        for _ in itertools.islice(frames, 25):  # those that queued up while the stream was opened
+            pass
+        started_s = time.thread_time()
+        count = sum(1 for _ in itertools.islice(frames, 10 * max(seconds - 5, 5)))
+        return (time.thread_time() - started_s) / count * 1000
 
 
 def stored(site, code, start_s):
@@ -63,16 +67,14 @@ def stored(site, code, start_s):
     ]
 
 
-def recording_ms(site, folder, height):
-    """The second of two uploads, so that loading the libraries is not counted."""
-    video, worker = looped_clip(folder, CLIP, height, UPLOADED_FRAMES), psutil.Process(site.pid("jobs"))
-    for day, upload in enumerate([folder / f"{FRAMES}.mp4", video], 1):
-        started_s = processor_s(worker)
-        with upload.open("rb") as file:
-            job = site.api.post("cameras/R/recordings/", files={"file": file}, data={"start": f"2026-01-0{day}T00:00Z"})
-        url = f"jobs/{job.json()['job']['id']}/"
-        eventually(lambda url=url: site.api.get(url).json()["state"] == "done", 600, every_s=1)
-    return np.array([processor_s(worker) - started_s, decoding_s(video)]) / UPLOADED_FRAMES * 1000
+def upload(site, code, video, day):
+    """The processor time that the worker spends on it."""
+    worker = psutil.Process(site.pid("jobs"))
+    started_s = processor_s(worker)
+    with video.open("rb") as file:
+        answer = site.api.post(f"cameras/{code}/recordings/", files={"file": file}, data={"start": f"{day}T00:00Z"})
+    eventually(lambda: site.api.get(f"jobs/{answer.json()['job']['id']}/").json()["state"] == "done", 600, every_s=0.3)
+    return processor_s(worker) - started_s
 
 
 def watch(site, codes, seconds):
@@ -84,54 +86,72 @@ def watch(site, codes, seconds):
         asked_s = time.time()
         times_s = stored(site, codes[len(ages_s) % len(codes)], asked_s - 12)
         ages_s.append(asked_s - max(times_s, default=asked_s - 12))
-        counts.append(sum(asked_s - 8 <= time_s < asked_s - 2 for time_s in times_s))
+        counts.append(sum(asked_s - 4 <= time_s < asked_s - 2 for time_s in times_s))
         memory_mb.append(worker.memory_info().rss / 1e6)
     frame_ms = (processor_s(worker) - used_s) / ((time.time() - started_s) * 10 * len(codes)) * 1000
-    return ages_s, np.mean(counts) / FRAMES, memory_mb, frame_ms
+    return ages_s, np.mean(counts) / 20, memory_mb, frame_ms
 
 
-def without_blocked_frames(folder, height):
+def without_blocked_frames(clip):
     """The clip's first 26 frames there and back."""
-    with open_source(looped_clip(folder, CLIP, height, FRAMES)) as source:
+    with open_source(clip) as source:
         pictures = [frame.colour() for frame in itertools.islice(source, 26)]
-    with video_writer(folder / "live.mp4", 10) as add:
+    with video_writer(clip.with_name("live.mp4"), 10) as add:
         for picture in pictures + pictures[::-1]:
             add(picture)
-    return folder / "live.mp4"
+    return clip.with_name("live.mp4")
 
 
-def main(cameras, seconds, height):
-    codes = [f"S{number}" for number in range(cameras)]
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        video, server = without_blocked_frames(folder, height), stack.enter_context(rtsp_server(folder))
-        for code in codes:
+def add_cameras(site, folder, addresses):
+    """In place of any that were live before."""
+    site.run("shell", "-c", ADD_CAMERAS.format(folder=str(folder), addresses=addresses, user=USER, secret=PASSWORD))
+
+
+def measure(site, server, folder, height, codes, seconds):
+    """One column of the table. The first code is for uploads, and the others are live."""
+    folder.mkdir()
+    recorder, *live = codes
+    clip = looped_clip(folder, CLIP, height, UPLOADED_FRAMES)
+    add_cameras(site, folder, {recorder: ""})
+    video = without_blocked_frames(clip)
+    upload(site, recorder, folder / "reference.jpg", "2026-01-01")  # so that loading the libraries is not counted
+    prepared_s = upload(site, recorder, folder / "reference.jpg", "2026-01-02")
+    uploaded_ms = (upload(site, recorder, clip, "2026-01-03") - prepared_s) / UPLOADED_FRAMES * 1000
+    decoded_ms = decoding_s(clip) / UPLOADED_FRAMES * 1000
+    with ExitStack() as stack, ThreadPoolExecutor(1) as beside:
+        for code in live:
             stack.enter_context(publishing(video, f"{server}/{code}"))
-        site = stack.enter_context(RunningSite(folder))
-        site.load(plants.joined(*map(plants.curve_plant, [*codes, "R"])))
-        login = {"folder": str(folder), "user": USER, "secret": PASSWORD}
-        site.run("shell", "-c", ADD_CAMERAS.format(addresses={"R": ""}, **login))
-        uploaded_ms, decoded_ms = recording_ms(site, folder, height)
-        site.run("shell", "-c", ADD_CAMERAS.format(addresses={code: f"{server}/{code}" for code in codes}, **login))
-        eventually(lambda: all(stored(site, code, time.time() - 5) for code in codes), 180, every_s=1)
-        received_ms = receiving_ms(f"{server}/{codes[0]}")
-        ages_s, share, memory_mb, live_ms = watch(site, codes, seconds)
+        add_cameras(site, folder, {code: f"{server}/{code}" for code in live})
+        eventually(lambda: all(len(stored(site, code, time.time() - 3.5)) >= 28 for code in live), 180, every_s=0.5)
+        receiving = beside.submit(receiving_ms, f"{server}/{live[0]}", seconds)
+        ages_s, share, memory_mb, live_ms = watch(site, live, seconds)
+        received_ms = receiving.result()
     first_mb, *_, last_mb = map(np.mean, np.array_split(memory_mb, 5))
-    print(f"| {cameras} live {height}p streams at 10 frames a second, {seconds} s | |\n|---|---|")
-    print(f"| Frames that gave a stored reading | {share:.1%} |")
-    print(
-        "| Age of the newest stored reading: median, p95, worst | {:.2f}, {:.2f}, {:.2f} s |".format(
-            *np.percentile(ages_s, [50, 95, 100])
-        )
-    )
-    print(f"| Worker's memory: first fifth, last fifth | {first_mb:.0f}, {last_mb:.0f} MB |")
-    print(f"| A live frame: worker, and receiving and decoding alone | {live_ms:.2f}, {received_ms:.2f} ms |")
-    print(f"| An uploaded frame: worker, and decoding alone | {uploaded_ms:.2f}, {decoded_ms:.2f} ms |")
-    print(f"| Load average at the end, on {psutil.cpu_count()} cores | {psutil.getloadavg()[0]:.1f} |")
+    median_s, p95_s, worst_s = np.percentile(ages_s, [50, 95, 100])
+    return {
+        "Frames that gave a stored reading": f"{share:.1%}",
+        "Age of the newest stored reading: median, p95, worst": f"{median_s:.2f}, {p95_s:.2f}, {worst_s:.2f} s",
+        "Worker's memory: first fifth, last fifth": f"{first_mb:.0f}, {last_mb:.0f} MB",
+        "A live frame: worker, and receiving and decoding alone": f"{live_ms:.2f}, {received_ms:.2f} ms",
+        "An uploaded frame: worker, and decoding alone": f"{uploaded_ms:.2f}, {decoded_ms:.2f} ms",
+        f"Load average at the end, on {psutil.cpu_count()} cores": f"{psutil.getloadavg()[0]:.1f}",
+    }
+
+
+def main(cameras, seconds, heights):
+    codes = {height: [f"S{height}-{number}" for number in range(cameras + 1)] for height in heights}
+    with tempfile.TemporaryDirectory() as name, rtsp_server(Path(name)) as server, RunningSite(name) as site:
+        site.load(plants.joined(*map(plants.curve_plant, itertools.chain(*codes.values()))))
+        columns = [measure(site, server, Path(name, str(height)), height, codes[height], seconds) for height in codes]
+    print(f"| {cameras} live streams at 10 frames a second, {seconds} s |", *(f"{height}p |" for height in codes))
+    print("|---" * (len(columns) + 1) + "|")
+    for row in columns[0]:
+        print(f"| {row} |", *(f"{column[row]} |" for column in columns))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("cameras", 8), ("seconds", 60), ("height", 720)):
-        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--cameras", type=int, default=8)
+    parser.add_argument("--seconds", type=int, default=15)
+    parser.add_argument("--heights", type=int, nargs="+", default=[720, 1080])
     main(**vars(parser.parse_args()))

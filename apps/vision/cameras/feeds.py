@@ -70,7 +70,7 @@ def load_meter(calibration: Calibration) -> Meter:
 
 
 def show(glimpse: Glimpse, frame: Frame, reading: Reading, time_s: float) -> None:
-    picture = to_jpeg(annotate(frame.colour(), reading))
+    picture = to_jpeg(annotate(frame, reading))
     glimpse.show(picture, time_s=time_s, shown_s=time.time(), status=reading.status, deviation_mm=reading.deviation_mm)
 
 

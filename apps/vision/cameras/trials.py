@@ -39,7 +39,7 @@ def try_out(progress: Progress, camera_id: int, document: dict[str, Any], frame:
     def show(seen: Frame, *, live: bool) -> None:
         reading = meter.read(seen, stopped=True)
         facts = {"deviation_mm": reading.deviation_mm, "status": reading.status, "reason": reading.reason}
-        picture = to_jpeg(annotate(seen.colour(), reading))
+        picture = to_jpeg(annotate(seen, reading))
         glimpse.show(picture, 6 * WANTED_S, **facts, time_s=time.time(), live=live, doubts=doubts)
 
     show(reference, live=False)

@@ -1,6 +1,7 @@
 """Turns a picture file, or a decoded picture of a video, into a frame."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import av
 import cv2
@@ -34,7 +35,7 @@ def decode_picture(content: bytes, name: str) -> Frame:
         raise InputError(f"{name}: {_NO_PICTURE}") from error
     if not isinstance(frame, Frame):
         raise InputError(f"{name}: {_NO_PICTURE}")
-    return Frame(frame.grey, frame.colour, name=name)
+    return replace(frame, name=name)
 
 
 def _with_ffmpeg(content: bytes, codec: str) -> Frame | Unreadable | None:
@@ -63,7 +64,16 @@ def from_video(picture: av.VideoFrame, time_s: float | None = None) -> Frame | U
         grey = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
     else:
         grey = picture.to_ndarray(format="gray", threads=1)
-    return Frame(upright(grey), lambda: upright(picture.to_ndarray(format="bgr24", threads=1)), time_s)
+
+    def colour() -> Pixels:
+        return upright(picture.to_ndarray(format="bgr24", threads=1))
+
+    def shrunk(scale: float) -> Pixels:
+        width, height = (max(round(scale * side), 1) for side in (picture.width, picture.height))
+        small = picture.reformat(width, height, "bgr24", interpolation="FAST_BILINEAR", threads=1)
+        return upright(small.to_ndarray())
+
+    return Frame(upright(grey), colour, time_s, shrunk=shrunk)
 
 
 def _upright(picture: av.VideoFrame) -> Callable[[np.ndarray], Pixels]:

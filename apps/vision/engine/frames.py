@@ -14,6 +14,7 @@ class Frame:
     colour: Callable[[], Pixels]
     time_s: float | None = None  # from the video's first frame; pictures have no time
     name: str = ""
+    shrunk: Callable[[float], Pixels] | None = None  # `colour` at a scale, where a decoder can give that faster
 
 
 @dataclass(frozen=True, slots=True)

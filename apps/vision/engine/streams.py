@@ -8,6 +8,7 @@ import ssl
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import av
@@ -148,7 +149,7 @@ def _http(link: Link, rate_hz: float) -> Arrivals:
                 content = _Body(response).read_all()
             try:
                 frame = decoding.decode_picture(content, "the snapshot")
-                yield Arrival(time.monotonic() - asked_s, Frame(frame.grey, frame.colour, asked_s))
+                yield Arrival(time.monotonic() - asked_s, replace(frame, time_s=asked_s))
             except InputError as error:
                 yield Arrival(0.0, Unreadable(str(error)))
             while (wait_s := asked_s + 1 / rate_hz - time.monotonic()) > 0:

@@ -1,5 +1,7 @@
 """The belt's margin: its brightness from well inside a line to just outside it."""
 
+from functools import cached_property, partial
+
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Pixels
@@ -22,8 +24,13 @@ _OTHER_TONE = 0.2
 class Margin:
     def __init__(self, probe: Probe, grey: Pixels, shift_px: Shift, u: float, slope: float = 0.0) -> None:
         columns = (u + _PLACES[0] * probe.width_px, _STEP * probe.width_px, len(_PLACES))
-        strip = probe.axes.sample(grey, columns, (2 * probe.finder.half_length_px / _ROWS, _ROWS), shift_px, slope)
-        self.tones: Floats = np.log(strip.reshape(_STRETCHES, -1, len(_PLACES)).mean(axis=1) + 12)
+        rows = (2 * probe.finder.half_length_px / _ROWS, _ROWS)
+        self._sample = partial(probe.axes.sample, grey, columns, rows, shift_px, slope)
+
+    @cached_property
+    def tones(self) -> Floats:
+        """Sampled only if asked for, which with two gauges is seldom."""
+        return np.log(self._sample().reshape(_STRETCHES, -1, len(_PLACES)).mean(axis=1) + 12)
 
     def has_seam(self, nearest: float, furthest: float) -> bool:
         """Whether another long, sharp line runs inside this one, between these shares of the belt's width from it."""

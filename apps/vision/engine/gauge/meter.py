@@ -29,6 +29,7 @@ class Meter:
         self.shape = reference.shape
         self.probes = _probes(camera, reference)
         self.bearings = Bearings(reference, self.probes)
+        self.pinned = False
         self.tracker = Tracker([probe.finder for probe in self.probes])
         self.stillness, self.smears = Stillness(), Smears(reference)
         self.widths = Widths([gauge.sign for gauge in camera.gauges], fmean(probe.width_mm for probe in self.probes))
@@ -62,7 +63,8 @@ class Meter:
         frozen = self.stillness.is_frozen(grey, frame.time_s) and not stopped
         self.widths.forget_before(frame.time_s)
         tracking = self.tracker.is_on(frame.time_s) and not frozen
-        pinned = self.bearings.is_pinned(grey)
+        # Pins that have let go are tried again only at a full search.
+        pinned = self.pinned = (self.pinned or not tracking) and self.bearings.is_pinned(grey)
         if tracking and pinned and (reading := self._track(frame, self.bearings.unshifted)):
             return reading
         view = self.bearings.locate(grey, pinned)

@@ -37,10 +37,10 @@ class _Trail:
     obstacle_mm: float | None = None  # where it arrived
     last_mm: float = 0.0
 
-    def believe(self, margin: Margin, mm: float, time_s: float, leap_mm: float) -> None:
-        same = abs(mm - self.believed_mm) < 2 * leap_mm and not margin.differs_inside(self.believed)
+    def learn_look(self, margin: Margin, mm: float, leap_mm: float) -> None:
+        same = not margin.differs_inside(self.believed) and abs(mm - self.believed_mm) < 2 * leap_mm
         self.steady = self.steady + 1 if same else 0
-        self.believed, self.believed_mm, self.believed_s = margin, mm, time_s
+        self.believed = margin
 
 
 class Obstacles:
@@ -49,7 +49,7 @@ class Obstacles:
         margins = [Margin(probe, reference, (0.0, 0.0), probe.finder.line_u) for probe in probes]
         self.trails = [_Trail(margin, margin) for margin in margins]
         self.offsets_mm: list[float] | None = None
-        self.scene = _thumbnail(reference)
+        self.scene = reference
 
     def follow(self, edges: Sequence[Edge], time_s: float | None) -> None:
         """Edges that were tracked from believed ones."""
@@ -67,7 +67,9 @@ class Obstacles:
         if time_s is not None:
             refused |= self._lying_since_they_leapt(grey, read_mm, margins, time_s)
             for at in found.keys() - refused:
-                self.trails[at].believe(margins[at], read_mm[at], time_s, self.leap_mm)
+                if len(self.probes) == 1:
+                    self.trails[at].learn_look(margins[at], read_mm[at], self.leap_mm)
+                self.trails[at].believed_mm, self.trails[at].believed_s = read_mm[at], time_s
         return [None if at in refused else edge for at, edge in enumerate(edges)]
 
     def _widens_the_belt(self, at: int, read_mm: dict[int, float], margin: Margin) -> bool:
@@ -83,9 +85,7 @@ class Obstacles:
     def _lying_since_they_leapt(
         self, grey: Pixels, read_mm: dict[int, float], margins: dict[int, Margin], time_s: float
     ) -> set[int]:
-        before, self.scene = self.scene, _thumbnail(grey)
-        # When the light changes all over, an edge may well seem to leap.
-        same_scene = 2 * np.count_nonzero(cv2.absdiff(self.scene, before) < _SAME_SCENE) > before.size
+        before, self.scene = self.scene, grey
         if all(trail.obstacle_mm is None for trail in self.trails):
             self.offsets_mm = self.widths.usual
         for at, mm in read_mm.items():
@@ -93,8 +93,12 @@ class Obstacles:
             if trail.obstacle_mm is not None and abs(mm - trail.last_mm) < self.leap_mm:
                 if abs(mm - trail.obstacle_mm) > self.leap_mm:  # it has crept, so it is the belt after all
                     trail.obstacle_mm = None
-            elif trail.obstacle_mm is not None or (same_scene and abs(time_s - trail.believed_s) < MEMORY_S):
-                trail.obstacle_mm = mm if self._has_leapt(at, read_mm, margins[at], time_s) else None
+            elif not self._has_leapt(at, read_mm, margins[at], time_s):
+                trail.obstacle_mm = None
+            elif trail.obstacle_mm is not None or (
+                abs(time_s - trail.believed_s) < MEMORY_S and _is_alike(before, grey)
+            ):
+                trail.obstacle_mm = mm
             trail.last_mm = mm
         return {at for at in read_mm if self.trails[at].obstacle_mm is not None}
 
@@ -124,5 +128,9 @@ class Obstacles:
         return alone and abs(apart_mm - usual_mm) > self.leap_mm and abs(apart_mm) > abs(usual_mm)
 
 
-def _thumbnail(grey: Pixels) -> Pixels:
-    return np.asarray(cv2.blur(cv2.resize(grey, (48, 27), interpolation=cv2.INTER_NEAREST), (3, 3)), np.uint8)
+def _is_alike(before: Pixels, now: Pixels) -> bool:
+    """When the light changes all over, an edge may well seem to leap."""
+    one, other = (
+        cv2.blur(cv2.resize(grey, (48, 27), interpolation=cv2.INTER_NEAREST), (3, 3)) for grey in (before, now)
+    )
+    return 2 * np.count_nonzero(cv2.absdiff(one, other) < _SAME_SCENE) > one.size

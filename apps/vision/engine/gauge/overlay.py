@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from apps.common.engine.arrays import Pixels
+from apps.vision.engine.frames import Frame
 from apps.vision.engine.gauge.reading import Point, Reading
 
 _WIDEST_PX = 960
@@ -11,10 +12,13 @@ _WHITE, _BLACK, _CYAN, _AMBER = (255, 255, 255), (20, 20, 20), (255, 214, 64), (
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def annotate(picture: Pixels, reading: Reading) -> Pixels:
-    """A copy of a BGR picture, no wider than a screen needs, with the gauges and the reading on it."""
-    scale = min(1.0, _WIDEST_PX / max(picture.shape[:2]))
-    canvas = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale), np.uint8) if scale < 1 else picture.copy()
+def annotate(frame: Frame, reading: Reading) -> Pixels:
+    """A BGR picture, no wider than a screen needs, with the gauges and the reading on it."""
+    scale = min(1.0, _WIDEST_PX / max(frame.grey.shape))
+    if scale < 1 and frame.shrunk:
+        canvas = frame.shrunk(scale)
+    else:
+        canvas = np.asarray(cv2.resize(frame.colour(), None, fx=scale, fy=scale), np.uint8)
     size = max(canvas.shape[1] / 1150, 0.45)
 
     def fine(point: Point) -> tuple[int, int]:
@@ -36,16 +40,16 @@ def annotate(picture: Pixels, reading: Reading) -> Pixels:
             (x, y), (dx, dy) = sight.edge, sight.along
             line((x - dx, y - dy), (x + dx, y + dy), _CYAN)
             line(sight.mark, sight.edge, _WHITE)
-            label(
-                f"{sight.gap_mm:.1f} mm", sight.mark[0] * scale, sight.mark[1] * scale - 45 * size, _WHITE, 0.75 * size
-            )
+            above_mark = sight.mark[0] * scale, sight.mark[1] * scale - 45 * size
+            label(f"{sight.gap_mm:.1f} mm", *above_mark, _WHITE, 0.75 * size)
         cv2.circle(canvas, fine(sight.mark), 5 * 16, _BLACK, -1, cv2.LINE_AA, 4)
         cv2.circle(canvas, fine(sight.mark), 3 * 16, _WHITE if sight.edge else _AMBER, -1, cv2.LINE_AA, 4)
     if reading.deviation_mm is None:
         label(f"No reading: {reading.status.replace('_', ' ')}", 0, canvas.shape[0], _AMBER, size)
     else:
-        side = "right" if reading.deviation_mm >= 0 else "left"
-        label(f"{abs(reading.deviation_mm):.1f} mm {side}", 0, canvas.shape[0], _WHITE, size)
+        mm = round(reading.deviation_mm, 1)
+        side = "right" if mm > 0 else "left" if mm < 0 else "(centred)"
+        label(f"{abs(mm):.1f} mm {side}", 0, canvas.shape[0], _WHITE, size)
     return canvas
 
 

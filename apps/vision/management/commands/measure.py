@@ -22,7 +22,7 @@ PICTURES_A_SECOND = 2  # in the annotated video of a folder
 _UNUSABLE = (Status.RESIZED, Status.UNREADABLE, "wrong_size")
 
 Read = Callable[[Frame | Unreadable], Reading | RobotReading]
-Annotate = Callable[[Pixels, Any], Pixels]
+Annotate = Callable[[Frame, Any], Pixels]
 
 
 class Command(commands.Command):
@@ -45,7 +45,7 @@ class Command(commands.Command):
             def measure(frame: Frame | Unreadable) -> Reading | RobotReading:
                 result = read(frame)
                 if add and isinstance(frame, Frame):
-                    add(draw(frame.colour(), result))
+                    add(draw(frame, result))
                 return result
 
             table = _Table(source, frames, measure)
@@ -62,7 +62,8 @@ class Command(commands.Command):
             from apps.vision.engine.robot import annotation, reader
             from apps.vision.engine.robot.weights import read_weights
 
-            return reader.RobotReader(camera, read_weights(weights) if weights else None).read, annotation.annotate
+            robot = reader.RobotReader(camera, read_weights(weights) if weights else None)
+            return robot.read, lambda frame, result: annotation.annotate(frame.colour(), result)
 
         from apps.vision.engine.gauge import meter, overlay
 
