@@ -30,7 +30,7 @@ class Meter:
         self.probes = _probes(camera, reference)
         self.bearings = Bearings(reference, self.probes)
         self.pinned = False
-        self.tracker = Tracker([probe.finder for probe in self.probes])
+        self.tracker = Tracker(self.probes)
         self.stillness, self.smears = Stillness(), Smears(reference)
         self.widths = Widths([gauge.sign for gauge in camera.gauges], fmean(probe.width_mm for probe in self.probes))
         self.obstacles = Obstacles(reference, self.probes, self.widths)
