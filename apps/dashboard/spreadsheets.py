@@ -13,8 +13,8 @@ from apps.monitoring.reporting import ConveyorFigures, Report, SectionFigures, a
 
 TABLES = ("sections", "conveyors", "alarms", "adjustments")
 _ALARM_COLUMNS = (
-    *("id", "kind", "subject", "asset_number", "worst_severity", "raised_at", "cleared_at"),
-    *("acknowledged_at", "acknowledged_by", "note", "work_order", "message", "advice"),
+    *("id", "kind", "subject", "asset_number", "worst_severity", "raised_at", "cleared_at", "message", "advice"),
+    *("acknowledged_at", "acknowledged_by", "note", "work_order"),
 )
 _ADJUSTMENT_COLUMNS = (
     *("section", "set_at", "set_by", "from_elevation_deg", "elevation_deg", "from_trough_deg", "trough_deg"),

@@ -2,6 +2,7 @@ from dataclasses import asdict
 from datetime import datetime, time
 from typing import Any
 
+import numpy as np
 from django import forms
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
@@ -73,7 +74,7 @@ def _chart(row: Alarm) -> dict[str, Any] | None:
     return {
         "sensor": sensor.code,
         "turns": section.turns,
-        "levels": asdict(levels(conveyor, section, history.frames[history.index_at(raised_s)])),
+        "levels": asdict(levels(conveyor, section, history.frames[int(history.index_at(np.array(raised_s)))])),
         "raised_s": raised_s,
         "cleared_s": row.cleared_at and row.cleared_at.timestamp(),
     }
