@@ -1,7 +1,8 @@
 // The evidence for each pattern of mistracking.
-import { axisTime, colour, draw } from "./charts.js";
+import { colour, draw } from "./charts.js";
 import { deviationAxis } from "./deviation-chart.js";
 import { pageData } from "./dom.js";
+import { timeAxis } from "./time-axis.js";
 
 const BY_LOAD = { x: "Load, % of capacity", line: "Median", band: "8 readings in 10", markers: true };
 const KINDS = {
@@ -21,7 +22,8 @@ const { turns, by_cause: charts } = pageData("charts");
 for (const node of document.querySelectorAll("[data-cause]")) {
   const chart = charts[node.dataset.cause];
   const kind = KINDS[node.dataset.cause];
-  const x = kind.x ? chart.x : chart.x.map(axisTime);
+  const overTime = kind.x || !chart.x.length ? null : timeAxis(chart.x[0], chart.x.at(-1), node.clientWidth);
+  const x = overTime ? chart.x.map(overTime.toAxis) : chart.x;
   const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
   const traces = [];
   if (chart.low_mm.length) {
@@ -35,7 +37,7 @@ for (const node of document.querySelectorAll("[data-cause]")) {
   }
   draw(node, traces, {
     showlegend: true,
-    xaxis: { title: { text: kind.x }, zeroline: false },
+    xaxis: { ...overTime?.layout, title: { text: kind.x }, zeroline: false },
     yaxis: {
       ...deviationAxis(turns),
       autorangeoptions: { include: [-LEAST_REACH_MM, LEAST_REACH_MM] },

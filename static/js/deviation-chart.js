@@ -1,6 +1,6 @@
 // The parts that every chart of a section's deviation shares.
 import { api } from "./api.js";
-import { axisTime, colour, level } from "./charts.js";
+import { colour, level } from "./charts.js";
 import { sides } from "./format.js";
 
 export async function loadSeries(sensor, start, end, points = 1200) {
@@ -16,6 +16,6 @@ export const levelLines = (levels) => [
   ...[-levels.warning_left_mm, levels.warning_right_mm].map((mm) => level(mm, "warning", "dash")),
 ];
 
-export const moment = (seconds, token) => ({
-  type: "line", yref: "paper", y0: 0, y1: 1, x0: axisTime(seconds), x1: axisTime(seconds), line: { color: colour(token), width: 1 },
+export const moment = (x, token) => ({
+  type: "line", yref: "paper", y0: 0, y1: 1, x0: x, x1: x, line: { color: colour(token), width: 1 },
 });

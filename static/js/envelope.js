@@ -1,4 +1,4 @@
-import { axisTime, colour, plain } from "./charts.js";
+import { colour, plain } from "./charts.js";
 
 /** The index ranges of a series' stretches between gaps. */
 export function stretches({ mean }) {
@@ -13,11 +13,11 @@ export function stretches({ mean }) {
 
 /**
  * Plotly traces for a series: its mean, inside a band from minimum to maximum, so that no peak is averaged away.
- * `axis` is the chart's timeAxis, if it has one.
+ * `axis` is the chart's timeAxis.
  */
-export function envelope(series, { name = "", unit = "", token = "ink", ink = colour(token), yaxis = "y", axis = {} } = {}) {
+export function envelope(series, { axis, name = "", unit = "", token = "ink", ink = colour(token), yaxis = "y" }) {
   const { minimum, mean, maximum } = series;
-  const { toAxis = axisTime, timeLabel } = axis;
+  const { toAxis, timeLabel } = axis;
   const x = series.time_s.map(toAxis);
   const runs = stretches(series);
   const banded = mean.some((_, index) => minimum[index] !== maximum[index]);

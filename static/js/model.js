@@ -1,8 +1,9 @@
 import { api, onSubmit } from "./api.js";
-import { axisTime, colour, draw } from "./charts.js";
+import { colour, draw } from "./charts.js";
 import { byId, el, setState, setText } from "./dom.js";
 import { dateTime, duration, epoch, number, sides } from "./format.js";
 import { followJob } from "./jobs.js";
+import { timeAxis } from "./time-axis.js";
 
 const REFRESH_MS = 10_000;
 const SAME = "“Same as now”";
@@ -55,11 +56,12 @@ function showRecord({ live, horizon_s }) {
     const after = live.spans[at + 1];
     return [{ ...span, time: epoch(span.start) }, ...(after && epoch(after.start) > next ? [{ time: next }] : [])];
   });
+  const start = Math.min(spans[0].time - live.every_s, spans.at(-1).time - 900);
+  const axis = timeAxis(start, spans.at(-1).time + live.every_s, byId("record").clientWidth);
   const trace = (name, key, token) =>
-    line(name, spans.map((span) => axisTime(span.time)), spans.map((span) => span[key] ?? null), token, { mode: "lines+markers", marker: { size: 4 } });
-  const range = [Math.min(spans[0].time - live.every_s, spans.at(-1).time - 900), spans.at(-1).time + live.every_s].map(axisTime);
+    line(name, spans.map((span) => axis.toAxis(span.time)), spans.map((span) => span[key] ?? null), token, { mode: "lines+markers", marker: { size: 4 } });
   draw(byId("record"), [trace("Forecast", "rmse_mm", "accent"), trace(SAME, "same_rmse_mm", "faint")], {
-    xaxis: { type: "date", tickformat: "%H:%M", range },
+    xaxis: { ...axis.layout, tickformat: "%H:%M" },
     yaxis: { title: { text: "RMSE (mm)" }, rangemode: "tozero", hoverformat: ".1f" },
   });
 }

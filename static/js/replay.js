@@ -1,9 +1,10 @@
-import { axisTime, colour, draw } from "./charts.js";
+import { colour, draw } from "./charts.js";
 import { deviationAxis, levelLines, loadSeries } from "./deviation-chart.js";
 import { byId, el, pageData } from "./dom.js";
 import { envelope } from "./envelope.js";
 import { capital, dateTime, duration, number } from "./format.js";
 import { inWords } from "./position.js";
+import { timeAxis } from "./time-axis.js";
 
 const replay = pageData("chart");
 const severity = (episode) => (episode.level === 2 ? "critical" : "warning");
@@ -33,10 +34,11 @@ byId("outcomes").append(outcome("present"), outcome("proposed"));
 
 const { levels, episodes } = replay.proposed;
 const series = await loadSeries(replay.sensor, replay.start_s, replay.end_s);
+const axis = timeAxis(replay.start_s, replay.end_s, byId("replayed").clientWidth);
 const shapes = episodes.map((episode) => ({
-  type: "rect", yref: "paper", y0: 0, y1: 1, x0: axisTime(episode.raised_s), x1: axisTime(episode.cleared_s ?? series.time_s.at(-1)),
+  type: "rect", yref: "paper", y0: 0, y1: 1, x0: axis.toAxis(episode.raised_s), x1: axis.toAxis(episode.cleared_s ?? series.time_s.at(-1)),
   layer: "below", opacity: 0.25, fillcolor: colour(severity(episode)), line: { width: 1, color: colour(severity(episode)) },
 }));
-draw(byId("replayed"), envelope(series, { name: "Measured", unit: "mm" }), {
-  shapes: [...shapes, ...levelLines(levels)], showlegend: false, xaxis: { type: "date" }, yaxis: deviationAxis(replay.turns),
+draw(byId("replayed"), envelope(series, { axis, name: "Measured", unit: "mm" }), {
+  shapes: [...shapes, ...levelLines(levels)], showlegend: false, xaxis: axis.layout, yaxis: deviationAxis(replay.turns),
 });

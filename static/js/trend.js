@@ -1,9 +1,10 @@
 // A section's main chart: readings and the forecast band against the warning levels and limits.
-import { axisTime, colour, draw, level } from "./charts.js";
+import { colour, draw, level } from "./charts.js";
 import { deviationAxis, loadSeries, moment } from "./deviation-chart.js";
 import { envelope } from "./envelope.js";
 import { number, sides } from "./format.js";
 import { now } from "./live.js";
+import { timeAxis } from "./time-axis.js";
 
 const COLUMNS = ["time_s", "minimum", "mean", "maximum"];
 
@@ -48,31 +49,32 @@ export class Trend {
     const bounds = status.bounds_mm;
     const values = [...this.series.minimum, ...this.series.maximum, ...(forecast?.mm ?? [])];
     const range = [Math.min(bounds[0], ...values), Math.max(bounds[3], ...values)].map((mm) => mm * 1.14);
-    const traces = [...envelope(this.series, { name: "Measured", unit: "mm" }), ...this.marks(bounds), ...this.ahead(forecast)];
-    draw(this.node, traces, {
+    const axis = timeAxis(end - this.span, end + this.page.horizon_s + 2, this.node.clientWidth);
+    const measured = envelope(this.series, { axis, name: "Measured", unit: "mm" });
+    draw(this.node, [...measured, ...this.marks(bounds, axis), ...this.ahead(forecast, axis)], {
       uirevision: this.span,
       showlegend: true,
-      shapes: [...bounds.map((mm, index) => level(mm, ...(index % 3 ? ["warning", "dash"] : ["critical"]))), moment(end, "faint")],
+      shapes: [...bounds.map((mm, index) => level(mm, ...(index % 3 ? ["warning", "dash"] : ["critical"]))), moment(axis.toAxis(end), "faint")],
       annotations: this.labels(status),
-      xaxis: { type: "date", range: [axisTime(end - this.span), axisTime(end + this.page.horizon_s + 2)] },
+      xaxis: axis.layout,
       yaxis: { ...deviationAxis(this.page.turns), range },
     });
   }
 
   /** Unusual readings are notes. Beyond a warning level the alarm says more. */
-  marks(bounds) {
+  marks(bounds, { toAxis }) {
     const { time_s: times, mean } = this.series;
     const seconds = new Set([...this.unusual].map(Math.floor));
     const inside = (row) => mean[row] >= bounds[1] && mean[row] <= bounds[2];
     const rows = [...times.keys()].filter((row) => inside(row) && seconds.has(Math.floor(times[row])));
     const marker = { symbol: "circle-open", size: 6, color: colour("muted") };
-    const x = rows.map((row) => axisTime(times[row]));
+    const x = rows.map((row) => toAxis(times[row]));
     return rows.length ? [{ name: "Unusual", mode: "markers", hoverinfo: "skip", marker, x, y: rows.map((row) => mean[row]) }] : [];
   }
 
-  ahead(forecast) {
+  ahead(forecast, { toAxis }) {
     if (!forecast) return [];
-    const x = forecast.mm.map((_, index) => axisTime(forecast.origin_s + index + 1));
+    const x = forecast.mm.map((_, index) => toAxis(forecast.origin_s + index + 1));
     const line = { name: "Forecast", x, y: forecast.mm, mode: "lines", line: { color: colour("accent"), width: 2 } };
     if (forecast.lower_mm.includes(null)) return [line];
     const band = {
