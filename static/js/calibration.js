@@ -62,7 +62,8 @@ function changed() {
 
 function showTrial(reading, fault) {
   const mm = reading?.deviation_mm;
-  const size = [number(Math.abs(mm), 1), " ", el("small", {}, `mm ${mm < 0 ? "left" : "right"}`)];
+  const side = Math.abs(mm) < 0.05 ? "(centred)" : mm < 0 ? "left" : "right";
+  const size = [number(Math.abs(mm), 1), " ", el("small", {}, `mm ${side}`)];
   byId("reading").replaceChildren(...(mm == null ? ["–"] : size));
   setText(byId("trial-source"), reading ? (reading.live ? "Live" : "The frame that was clicked") : "");
   setState(byId("trial"), reading ? "" : "unknown");
@@ -133,7 +134,10 @@ function fillCentred(value) {
 byId("take").addEventListener("click", () => takeFrame({}));
 byId("file").addEventListener("change", ({ target }) => openFiles([...target.files]).then(() => (target.value = "")));
 byId("centred").addEventListener("click", () => fillCentred((card) => card.gap.value));
-byId("mirrored").addEventListener("click", () => fillCentred(() => ((cards[0].gap.valueAsNumber + cards[1].gap.valueAsNumber) / 2).toFixed(1)));
+byId("mirrored").addEventListener("click", () => {
+  const [left, right] = cards.map((card) => card.gap.valueAsNumber);
+  fillCentred(() => ((left + right) / 2).toFixed(1));
+});
 for (const card of form.querySelectorAll("[data-side]")) card.addEventListener("input", listPoints);
 onSubmit(form, async ({ note }) => {
   await finish(api(`${base}/calibrations/`, { body: { ...draft(), note } }));

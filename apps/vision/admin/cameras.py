@@ -34,10 +34,12 @@ class CameraAdmin(SimpleHistoryAdmin):
     autocomplete_fields = ["section"]
     readonly_fields = ["calibration", "condition"]
     inlines = [CalibrationInline]
-    fieldsets = [
-        (None, {"fields": ["code", "name", "section", "calibration", "condition"]}),
-        ("Stream", {"fields": ["enabled", "address", "username", "password", "rate_hz", "verify_certificate"]}),
-    ]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Camera | None = None) -> Any:
+        return [
+            (None, {"fields": ["code", "name", "section", "calibration", *(["condition"] if obj else [])]}),
+            ("Stream", {"fields": ["enabled", "address", "username", "password", "rate_hz", "verify_certificate"]}),
+        ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Camera]:
         return Camera.objects.with_version().select_related("section", "fault")
@@ -68,8 +70,6 @@ class CameraAdmin(SimpleHistoryAdmin):
 
     @admin.display(description="picture and recordings")
     def condition(self, camera: Camera) -> str:
-        if not camera.pk:
-            return "–"
         label = f"No reading: {camera.fault}" if hasattr(camera, "fault") else "Open"
         return format_html('<a href="{}">{}</a>', camera.get_absolute_url(), label)
 

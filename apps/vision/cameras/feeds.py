@@ -4,15 +4,13 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from django.db import Error, connection
 
 from apps.common.engine.errors import InputError
-from apps.plant.current import current_plant
-from apps.plant.engine.description import STOPPED_SHARE
+from apps.plant.current import StoredPlant, current_plant
+from apps.plant.engine.description import STOPPED_SHARE, Conveyor
 from apps.telemetry.engine.samples import CLOCK_TOLERANCE_S
 from apps.telemetry.readings import newest
 from apps.telemetry.store import store_readings
@@ -74,6 +72,18 @@ def show(glimpse: Glimpse, frame: Frame, reading: Reading, time_s: float) -> Non
     glimpse.show(picture, time_s=time_s, shown_s=time.time(), status=reading.status, deviation_mm=reading.deviation_mm)
 
 
+def _is_stopped(stored: StoredPlant, conveyor: Conveyor) -> bool:
+    """Only a fresh speed reading can say so."""
+    speed = stored.plant.sensor("speed", conveyor.code)
+    if speed is None:
+        return False
+    sensor_id = stored.sensor_ids[speed.code]
+    last = newest([sensor_id]).get(sensor_id)
+    if last is None or not last.is_fresh(time.time(), speed.stale_s):
+        return False
+    return abs(last.value) < STOPPED_SHARE * conveyor.speed_mps
+
+
 class Feed:
     """Follows the camera's settings and calibration as they change. `camera` is None once it has been deleted."""
 
@@ -94,9 +104,8 @@ class Feed:
     def take(self, frame: Frame | Unreadable, time_s: float) -> Reading:
         """Measure a frame that was taken at `time_s`. `tick` or `flush` stores the result."""
         if self._meter is None or self._sensor_id is None:
-            reading = Reading(
-                None, Status.UNCALIBRATED, self._unready if self._sensor_id else "its section has no sensor"
-            )
+            reason = self._unready if self._sensor_id else "its section has no sensor"
+            reading = Reading(None, Status.UNCALIBRATED, reason)
         else:
             timed = replace(frame, time_s=time_s) if isinstance(frame, Frame) and frame.time_s is None else frame
             with _measuring:
@@ -115,10 +124,13 @@ class Feed:
 
     def tick(self) -> None:
         """Call it often. It stores what is due, and outlasts a database that is away."""
-        with self._outlasting():
+        try:
             self._write(now=False)
             if time.monotonic() - self._refreshed_s > REFRESH_EVERY_S:
                 self.refresh()
+        except Error as error:
+            logger.warning("camera %s cannot reach the database: %s", self.camera, str(error).splitlines()[0])
+            connection.close()
 
     def flush(self) -> None:
         self._write(now=True)
@@ -137,15 +149,7 @@ class Feed:
         limits_mm = [limit or conveyor.standard_limit_mm for limit in (section.limit_left_mm, section.limit_right_mm)]
         self._notable_mm = min(limits_mm) / 2
         self._wanted = self.glimpse.is_wanted()
-        if speed := stored.plant.sensor("speed", conveyor.code):
-            last = newest([stored.sensor_ids[speed.code]]).get(stored.sensor_ids[speed.code])
-            self._stopped = bool(
-                last
-                and last.is_fresh(time.time(), speed.stale_s)
-                and abs(last.value) < STOPPED_SHARE * conveyor.speed_mps
-            )
-        else:
-            self._stopped = False
+        self._stopped = _is_stopped(stored, conveyor)
         if camera.version != self._version:
             try:
                 self._meter = load_meter(camera.calibrations.all()[0])
@@ -154,13 +158,10 @@ class Feed:
             self._version = camera.version
 
     def _picture_is_due(self, reading: Reading, time_s: float) -> bool:
-        pressing = (
-            self._wanted or reading.status != self._shown_status or abs(reading.deviation_mm or 0) > self._notable_mm
-        )
+        notable = reading.status != self._shown_status or abs(reading.deviation_mm or 0) > self._notable_mm
+        every_s = 0.95 * PICTURE_EVERY_S if self._wanted or notable else IDLE_PICTURE_EVERY_S
         clock_went_back = self._shown_s > time.time() + CLOCK_TOLERANCE_S
-        return clock_went_back or time_s - self._shown_s >= (
-            0.95 * PICTURE_EVERY_S if pressing else IDLE_PICTURE_EVERY_S
-        )
+        return clock_went_back or time_s - self._shown_s >= every_s
 
     def _write(self, *, now: bool) -> None:
         _tray.store(now=now)
@@ -169,11 +170,3 @@ class Feed:
             self._recorded_s = time.monotonic()
             faults.record(self.camera_id, *self._fault)
             self._recorded = self._fault
-
-    @contextmanager
-    def _outlasting(self) -> Iterator[None]:
-        try:
-            yield
-        except Error as error:
-            logger.warning("camera %s cannot reach the database: %s", self.camera, str(error).splitlines()[0])
-            connection.close()

@@ -32,7 +32,7 @@ class Glimpse:
         return json.loads(self._get("facts") or "null")
 
     def want(self) -> None:
-        """Drawing a picture costs more than measuring ten, so it is done more often while somebody looks."""
+        """Drawing a picture costs as much as measuring three, so it is done more often while somebody looks."""
         with contextlib.suppress(redis.RedisError):
             valkey().set(f"{self.key}:wanted", 1, ex=WANTED_S)
 

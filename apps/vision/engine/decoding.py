@@ -78,7 +78,8 @@ def from_video(picture: av.VideoFrame, time_s: float | None = None) -> Frame | U
 
 def _upright(picture: av.VideoFrame) -> Callable[[np.ndarray], Pixels]:
     """Phones store a picture sideways or mirrored, with a matrix that says how to show it."""
-    matrix = SideDataContainer(picture).get("DISPLAYMATRIX")  # `picture.side_data` would keep the picture alive
+    # `picture.side_data` makes a reference cycle, which would keep every picture in memory until it is collected.
+    matrix = SideDataContainer(picture).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
         return lambda pixels: pixels
     x_to_x, x_to_y, _, y_to_x, y_to_y = np.frombuffer(matrix, np.int32)[:5].tolist()

@@ -133,4 +133,4 @@ def _is_alike(before: Pixels, now: Pixels) -> bool:
     one, other = (
         cv2.blur(cv2.resize(grey, (48, 27), interpolation=cv2.INTER_NEAREST), (3, 3)) for grey in (before, now)
     )
-    return 2 * np.count_nonzero(cv2.absdiff(one, other) < _SAME_SCENE) > one.size
+    return bool(np.median(cv2.absdiff(one, other)) < _SAME_SCENE)

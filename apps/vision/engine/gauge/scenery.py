@@ -39,7 +39,7 @@ class Outlines:
     """Points on the outlines of everything beside the belt. They are less exact than pins, but hold in any light."""
 
     def __init__(self, reference: Pixels, edges: Sequence[Axes]) -> None:
-        smooth = cv2.GaussianBlur(reference, (0, 0), 2)
+        smooth = np.asarray(cv2.GaussianBlur(reference, (0, 0), 2), np.uint8)
         rise = cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1))
         points = np.array([(x, y) for _, y, x in _peaks(rise, 36, 48)])
         self.points = points[np.any([(points - edge.origin) @ edge.normal > 10 for edge in edges], axis=0)]
