@@ -1,5 +1,4 @@
 // The one look of every chart. Pages include components/plotly.html, which defines Plotly.
-import { dateTime } from "./format.js";
 
 const colours = new Map();
 
@@ -14,15 +13,6 @@ export function colour(token) {
   return colours.get(token);
 }
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => colours.clear());
-
-const offsets = new Map();
-
-/** Epoch seconds as a value for a date axis. Plotly knows no zones, so it is given the site's wall-clock time. */
-export function axisTime(seconds) {
-  const quarter = Math.floor(seconds / 900) * 900;
-  if (!offsets.has(quarter)) offsets.set(quarter, Date.parse(`${dateTime(quarter).replace(" ", "T")}Z`) - quarter * 1000);
-  return new Date(seconds * 1000 + offsets.get(quarter)).toISOString().slice(0, 23);
-}
 
 /** Plotly reads labels as a subset of HTML, so users' text goes through this. */
 export const plain = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

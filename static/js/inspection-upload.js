@@ -1,7 +1,8 @@
 // Uploads a run through the API that robots use, so that a broken upload goes on where it stopped.
 import { api, onSubmit } from "./api.js";
 import { byId } from "./dom.js";
-import { dateTime, number } from "./format.js";
+import { number } from "./format.js";
+import { fromWallClock } from "./time-axis.js";
 
 const BATCH = 20;
 const PICTURE = /^[^.].*\.(jpe?g|png|bmp|tiff?|webp|pgm|ppm)$/i;
@@ -30,13 +31,6 @@ function describe() {
   const hint = recording ? "The robot is taken to move at a steady speed." : "Positions count from the tail.";
   byId("chosen").textContent = pictures.length ? words : hint;
   from_m.disabled = to_m.disabled = Boolean(positions);
-}
-
-/** A time typed in the site's zone, as an instant. */
-function instant(typed) {
-  const wall = Date.parse(`${typed}Z`);
-  const offset = (time) => Date.parse(`${dateTime(time / 1000).replace(" ", "T")}Z`) - time;
-  return new Date(wall - offset(wall - offset(wall))).toISOString();
 }
 
 /** The same files and answers give the same key, and so the same run. */
@@ -77,7 +71,7 @@ onSubmit(form, async (fields) => {
   const { pictures, positions, recording } = chosen();
   if (!pictures.length && !recording) throw new Error("Choose a folder of pictures, or one video or zip.");
   const [from, to] = [Number(fields.from_m), Number(fields.to_m)];
-  const started_at = fields.started_at ? instant(fields.started_at) : undefined;
+  const started_at = fields.started_at ? new Date(1000 * fromWallClock(fields.started_at)).toISOString() : undefined;
   const key = keyOf(recording ? [recording] : pictures, [from, to, started_at]);
   const run = await api("/api/v1/inspections/", { body: { robot: fields.robot, key, started_at } });
   const spaced = pictures.map((_, index) => from + ((to - from) * index) / Math.max(pictures.length - 1, 1));

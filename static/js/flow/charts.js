@@ -1,5 +1,6 @@
-import { axisTime, colour, draw, level } from "../charts.js";
+import { colour, draw, level } from "../charts.js";
 import { epoch } from "../format.js";
+import { timeAxis } from "../time-axis.js";
 
 const FLOW = { hovertemplate: "%{y:,.0f} t/h", mode: "lines" };
 
@@ -34,8 +35,9 @@ const filled = (x, y, style) => ({ x, y: y.map((value) => value ?? 0), mode: "no
 
 /** The past as modelled and as weighed, then what is certain to come and what is only assumed. */
 export function drawFlows(node, { time, past, ahead }, end, capacity) {
-  const times = (series) => series.in_s.map((seconds) => axisTime(epoch(time) + seconds));
-  const [total, certain, now] = [ahead[`${end}_tph`], ahead[`certain_${end}_tph`], axisTime(epoch(time))];
+  const axis = timeAxis(epoch(time) + past.in_s[0], epoch(time) + ahead.in_s.at(-1), node.clientWidth);
+  const times = (series) => series.in_s.map((seconds) => axis.toAxis(epoch(time) + seconds));
+  const [total, certain, now] = [ahead[`${end}_tph`], ahead[`certain_${end}_tph`], axis.toAxis(epoch(time))];
   const [pastX, aheadX] = [[...times(past), now], times(ahead)];
   const model = [...past[`${end}_tph`], total[0]];
   const scale = end === "outflow" && past.scale ? past.scale.outflow_tph : [];
@@ -48,7 +50,7 @@ export function drawFlows(node, { time, past, ahead }, end, capacity) {
     { ...FLOW, name: "Expected", x: aheadX, y: total, showlegend: false, line: { color: colour("accent"), width: 1.75 } },
     { ...FLOW, name: "Certain", x: aheadX, y: certain, showlegend: false, line: { color: colour("accent"), width: 0 } },
   ], {
-    xaxis: { type: "date", range: [pastX[0], aheadX.at(-1)], tickformat: "%H:%M", hoverformat: "%H:%M:%S", fixedrange: true },
+    xaxis: { ...axis.layout, tickformat: "%H:%M", hoverformat: "%H:%M:%S", fixedrange: true },
     yaxis: flowAxis(capacity, model, scale, total),
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
     shapes: [
