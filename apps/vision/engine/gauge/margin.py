@@ -19,6 +19,7 @@ _STRETCHES, _ROWS = 8, 32
 # As differences of logarithms, so that they hold at any exposure.
 _SEAM = 0.25
 _OTHER_TONE = 0.2
+_NOISE_FLOOR = 20  # grey levels, added first so that the noise in a dark picture is no contrast
 
 
 class Margin:
@@ -30,7 +31,7 @@ class Margin:
     @cached_property
     def tones(self) -> Floats:
         """Sampled only if asked for, which with two gauges is seldom."""
-        return np.log(self._sample().reshape(_STRETCHES, -1, len(_PLACES)).mean(axis=1) + 12)
+        return np.log(self._sample().reshape(_STRETCHES, -1, len(_PLACES)).mean(axis=1) + _NOISE_FLOOR)
 
     def has_seam(self, nearest: float, furthest: float) -> bool:
         """Whether another long, sharp line runs inside this one, between these shares of the belt's width from it."""

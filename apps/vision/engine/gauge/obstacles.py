@@ -18,10 +18,11 @@ from apps.vision.engine.gauge.widths import MEMORY_S, Widths
 
 # As shares of the belt's width.
 _LEAP = 0.008
+_STRIDE = 0.016  # further than a belt drifts between two frames of a video
 _TOO_WIDE = 0.025  # a real belt's worn edge is a bright band of up to 2%
 _OVERLAP = 0.04  # how far an object may lie over the belt
 
-_AT_ONCE_S = 1.0
+_AT_ONCE_S = 0.3
 _SAME_SCENE = 12  # grey levels
 
 
@@ -37,15 +38,16 @@ class _Trail:
     obstacle_mm: float | None = None  # where it arrived
     last_mm: float = 0.0
 
-    def learn_look(self, margin: Margin, mm: float, leap_mm: float) -> None:
-        same = not margin.differs_inside(self.believed) and abs(mm - self.believed_mm) < 2 * leap_mm
+    def learn_look(self, margin: Margin, mm: float, stride_mm: float) -> None:
+        same = not margin.differs_inside(self.believed) and abs(mm - self.believed_mm) < stride_mm
         self.steady = self.steady + 1 if same else 0
         self.believed = margin
 
 
 class Obstacles:
     def __init__(self, reference: Pixels, probes: Sequence[Probe], widths: Widths) -> None:
-        self.probes, self.widths, self.leap_mm = probes, widths, _LEAP * widths.width_mm
+        self.probes, self.widths = probes, widths
+        self.leap_mm, self.stride_mm = _LEAP * widths.width_mm, _STRIDE * widths.width_mm
         margins = [Margin(probe, reference, (0.0, 0.0), probe.finder.line_u) for probe in probes]
         self.trails = [_Trail(margin, margin) for margin in margins]
         self.offsets_mm: list[float] | None = None
@@ -68,7 +70,7 @@ class Obstacles:
             refused |= self._lying_since_they_leapt(grey, read_mm, margins, time_s)
             for at in found.keys() - refused:
                 if len(self.probes) == 1:
-                    self.trails[at].learn_look(margins[at], read_mm[at], self.leap_mm)
+                    self.trails[at].learn_look(margins[at], read_mm[at], self.stride_mm)
                 self.trails[at].believed_mm, self.trails[at].believed_s = read_mm[at], time_s
         return [None if at in refused else edge for at, edge in enumerate(edges)]
 
@@ -90,33 +92,33 @@ class Obstacles:
             self.offsets_mm = self.widths.usual
         for at, mm in read_mm.items():
             trail = self.trails[at]
-            if trail.obstacle_mm is not None and abs(mm - trail.last_mm) < self.leap_mm:
-                if abs(mm - trail.obstacle_mm) > self.leap_mm:  # it has crept, so it is the belt after all
-                    trail.obstacle_mm = None
-            elif not self._has_leapt(at, read_mm, margins[at], time_s):
-                trail.obstacle_mm = None
-            elif trail.obstacle_mm is not None or (
-                abs(time_s - trail.believed_s) < MEMORY_S and _is_alike(before, grey)
-            ):
-                trail.obstacle_mm = mm
+            if len(self.probes) == 1:
+                suspect = self._looks_foreign(mm, margins[at], time_s)
+            else:
+                suspect = any(self._has_left_behind(at, other, read_mm) for other in read_mm if other != at)
+            if trail.obstacle_mm is None:
+                arrived = suspect and abs(time_s - trail.believed_s) < MEMORY_S and _is_alike(before, grey)
+                trail.obstacle_mm = mm if arrived else None
+            elif abs(mm - trail.last_mm) > self.stride_mm:  # another line, such as the object's other side
+                trail.obstacle_mm = mm if suspect else None
+            elif abs(mm - trail.obstacle_mm) > self.leap_mm or (len(self.probes) == 1 and not suspect):
+                trail.obstacle_mm = None  # it has crept, or looks right again, so it is the belt after all
             trail.last_mm = mm
         return {at for at in read_mm if self.trails[at].obstacle_mm is not None}
 
-    def _has_leapt(self, at: int, read_mm: dict[int, float], margin: Margin, time_s: float) -> bool:
-        trail = self.trails[at]
-        moved_mm = read_mm[at] - trail.believed_mm
-        if abs(moved_mm) < self.leap_mm:
+    def _looks_foreign(self, mm: float, margin: Margin, time_s: float) -> bool:
+        """A lone gauge cannot tell a leap from a drift that it missed, except by the look of what it now sees."""
+        trail = self.trails[0]
+        outward_mm = (mm - trail.believed_mm) * self.probes[0].gauge.sign
+        known = (trail.believed, trail.as_calibrated)
+        if trail.steady < 2 or abs(outward_mm) < self.stride_mm:
             return False
-        if len(self.probes) > 1:
-            return any(self._has_left_behind(at, other, read_mm) for other in read_mm if other != at)
-        # A lone gauge cannot tell a leap from a drift that it missed, except by the look of what it now sees.
-        if trail.steady < 2:
-            return False
-        if margin.differs_inside(trail.believed):
-            return margin.differs_inside(trail.as_calibrated)
-        inward = moved_mm * self.probes[at].gauge.sign < 0
+        if outward_mm > 0:
+            outward = outward_mm / self.widths.width_mm
+            return margin.has_seam(_LEAP, outward + _OVERLAP) and all(map(margin.differs_inside, known))
+        # This may be the inner side of an object. But a belt that drifts inward uncovers something new as well.
         at_once = trail.obstacle_mm is not None or time_s - trail.believed_s < _AT_ONCE_S
-        return inward and at_once and all(map(margin.differs_outside, (trail.believed, trail.as_calibrated)))
+        return at_once and all(map(margin.differs_outside, known))
 
     def _has_left_behind(self, at: int, other: int, read_mm: dict[int, float]) -> bool:
         """Whether this gauge alone has changed a steady width, and taken it further from the calibrated one."""
@@ -124,13 +126,12 @@ class Obstacles:
             return False
         apart_mm, usual_mm = read_mm[at] - read_mm[other], self.offsets_mm[at] - self.offsets_mm[other]
         moved_mm, other_moved_mm = (abs(read_mm[one] - self.trails[one].believed_mm) for one in (at, other))
-        alone = moved_mm > 3 * other_moved_mm
+        alone = moved_mm > max(3 * other_moved_mm, self.leap_mm)
         return alone and abs(apart_mm - usual_mm) > self.leap_mm and abs(apart_mm) > abs(usual_mm)
 
 
 def _is_alike(before: Pixels, now: Pixels) -> bool:
     """When the light changes all over, an edge may well seem to leap."""
-    one, other = (
-        cv2.blur(cv2.resize(grey, (48, 27), interpolation=cv2.INTER_NEAREST), (3, 3)) for grey in (before, now)
-    )
+    samples = [cv2.resize(grey, (48, 27), interpolation=cv2.INTER_NEAREST) for grey in (before, now)]
+    one, other = (cv2.blur(sample, (3, 3)) for sample in samples)
     return bool(np.median(cv2.absdiff(one, other)) < _SAME_SCENE)
