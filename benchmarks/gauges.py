@@ -126,12 +126,12 @@ def looped_clip(folder, clip, height, frames):
 
 
 def decoding_s(video):
-    started_s = time.process_time()
+    started_s = time.thread_time()
     with av.open(video) as container:
         container.streams.video[0].codec_context.thread_count = 1
         for _ in container.decode(video=0):
             pass
-    return time.process_time() - started_s
+    return time.thread_time() - started_s
 
 
 def measuring_s(video, camera):

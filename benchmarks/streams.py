@@ -1,6 +1,6 @@
 """Live cameras on a real site: how old the readings are, what a frame costs the worker, and whether memory holds.
 
-python -m benchmarks.streams [--cameras 8] [--seconds 15] [--heights 720 1080]
+python -m benchmarks.streams [--cameras 8] [--seconds 12] [--heights 720 1080]
 
 Memory needs a long run, such as --seconds 600 --heights 720.
 """
@@ -116,9 +116,11 @@ def measure(site, server, folder, height, codes, seconds):
     video = without_blocked_frames(clip)
     upload(site, recorder, folder / "reference.jpg", "2026-01-01")  # so that loading the libraries is not counted
     prepared_s = upload(site, recorder, folder / "reference.jpg", "2026-01-02")
-    uploaded_ms = (upload(site, recorder, clip, "2026-01-03") - prepared_s) / UPLOADED_FRAMES * 1000
-    decoded_ms = decoding_s(clip) / UPLOADED_FRAMES * 1000
+    # Each baseline runs beside what it is compared with, so that both meet the same load.
     with ExitStack() as stack, ThreadPoolExecutor(1) as beside:
+        decoding = beside.submit(decoding_s, clip)
+        uploaded_ms = (upload(site, recorder, clip, "2026-01-03") - prepared_s) / UPLOADED_FRAMES * 1000
+        decoded_ms = decoding.result() / UPLOADED_FRAMES * 1000
         for code in live:
             stack.enter_context(publishing(video, f"{server}/{code}"))
         add_cameras(site, folder, {code: f"{server}/{code}" for code in live})
@@ -152,6 +154,6 @@ def main(cameras, seconds, heights):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cameras", type=int, default=8)
-    parser.add_argument("--seconds", type=int, default=15)
+    parser.add_argument("--seconds", type=int, default=12)
     parser.add_argument("--heights", type=int, nargs="+", default=[720, 1080])
     main(**vars(parser.parse_args()))

@@ -9,8 +9,9 @@ from apps.common.engine.documents import read_document
 from apps.vision.engine.gauge.camera import FixedCamera
 from apps.vision.engine.robot.camera import RobotCamera
 
-_BY_KIND = Discriminator("kind", custom_error_type="kind", custom_error_message='kind: must be "fixed" or "robot"')
-_EITHER: TypeAdapter[FixedCamera | RobotCamera] = TypeAdapter(Annotated[FixedCamera | RobotCamera, _BY_KIND])
+_EITHER: TypeAdapter[FixedCamera | RobotCamera] = TypeAdapter(
+    Annotated[FixedCamera | RobotCamera, Discriminator("kind")]
+)
 
 
 def read_camera(path: Path) -> FixedCamera | RobotCamera:
