@@ -16,7 +16,7 @@ if (byId("chart")) {
     for (const button of buttons) button.setAttribute("aria-pressed", button === chosen);
     byId("shown").textContent = name;
     const axis = timeAxis(outline.time_s[0], outline.time_s.at(-1), byId("chart").clientWidth);
-    draw(byId("chart"), envelope(outline, { name, unit, axis }), { showlegend: false, uirevision: name, xaxis: { ...axis.layout, range: null } });
+    draw(byId("chart"), envelope(outline, { name, unit, axis }), { showlegend: false, uirevision: name, xaxis: { ...axis.layout, range: undefined } });
   };
   for (const button of buttons) {
     button.closest("tr").addEventListener("focusin", () => show(button));

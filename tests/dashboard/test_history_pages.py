@@ -43,6 +43,7 @@ def test_an_engineer_imports_a_file_and_finds_its_spike_and_its_gap(site, page, 
     page.get_by_role("button", name="Upload and preview").click()
     page.get_by_label("Sensor for <b>Lauf</b>").fill("HIST-deviation")
     expect(page.locator("#chart .js-line").first).to_be_attached()
+    page.locator("[data-show]").click()  # draws the chart again
     page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("link", name="Show in the explorer").click()
 
