@@ -26,16 +26,16 @@ class Chain:
         return not self.broken
 
 
-def video_frames(packets: Iterator[av.Packet], decoder: av.VideoCodecContext) -> Iterator[Frame | Unreadable]:
+def video_frames(packets: Iterator[av.Packet], stream: av.VideoStream) -> Iterator[Frame | Unreadable]:
     """One for every frame recorded, even if its packets are missing, so that later frames keep their numbers."""
-    chain, gaps = Chain(), _Gaps()
+    decoder, chain, gaps = stream.codec_context, Chain(), _Gaps(float(stream.time_base or 0))
     start_s = mended_pts = None
     for packet in packets:
-        was_broken, missing = chain.broken, gaps.frames_before(packet)
+        was_broken, gap_s = chain.broken, gaps.before(packet)
         if was_broken and packet.dts is None and gaps.last_s is not None:
             continue  # a scrap of some frame, which the gap counts
         if was_broken:
-            yield from [SMEARED] * missing
+            yield from [SMEARED] * gaps.frames_missing(gap_s)
             mended_pts = packet.pts
         if packet.size and not chain.admits(packet):
             yield from [SMEARED] * (1 + _discard(decoder))
@@ -72,15 +72,20 @@ def _discard(decoder: av.VideoCodecContext) -> int:
 class _Gaps:
     """Counts missing frames by the packets' times."""
 
-    def __init__(self) -> None:
+    def __init__(self, tick_s: float) -> None:
+        self.tick_s = tick_s
         self.last_s: float | None = None
-        self.steps_s: deque[float] = deque(maxlen=15)
+        self.recent_s: deque[float] = deque(maxlen=15)
 
-    def frames_before(self, packet: av.Packet) -> int:
-        if packet.dts is None or packet.time_base is None:
-            return 0
-        before_s, self.last_s = self.last_s, packet.dts * float(packet.time_base)
-        if before_s is None or not 0.001 < (step_s := self.last_s - before_s) < _LONGEST_LOSS_S:
-            return 0
-        self.steps_s.append(step_s)
-        return max(round(step_s / median_low(self.steps_s)) - 1, 0)
+    def before(self, packet: av.Packet) -> float:
+        """The time since the packet before it, or 0 where that says nothing."""
+        if packet.dts is None:
+            return 0.0
+        before_s, self.last_s = self.last_s, packet.dts * self.tick_s
+        if before_s is None or not 0.001 < (gap_s := self.last_s - before_s) < _LONGEST_LOSS_S:
+            return 0.0
+        self.recent_s.append(gap_s)
+        return gap_s
+
+    def frames_missing(self, gap_s: float) -> int:
+        return max(round(gap_s / median_low(self.recent_s)) - 1, 0) if gap_s else 0

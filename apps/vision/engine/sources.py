@@ -110,7 +110,7 @@ def _to_the_end(
             yield packet
 
     try:
-        for frame in video_frames(packets(), stream.codec_context):
+        for frame in video_frames(packets(), stream):
             count += 1
             yield frame
     except av.FFmpegError as error:
