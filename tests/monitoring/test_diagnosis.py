@@ -118,4 +118,9 @@ def test_a_new_level_after_a_gap_in_the_history_is_not_called_growth(hours_since
     time_s = np.r_[np.arange(-330, -45), np.arange(-hours_since, 0)] * 3600.0
     history = History(time_s, np.sin(time_s) + 45 * (time_s > -40 * 3600), np.full(len(time_s), np.nan))
     found = diagnose(*CURVE, trace(3000, 45), history)
-    assert found.cause in (Cause.STEP, Cause.STEADY)
+    assert found.cause is (Cause.STEP if hours_since > 1 else Cause.STEADY)
+    assert "at once" not in found.summary
+
+
+def test_an_even_drift_is_no_sudden_step():
+    assert diagnose(*STRAIGHT, trace(7200, lambda t: 55 * t / 7200), NO_HISTORY).cause is Cause.STEADY

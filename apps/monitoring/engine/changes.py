@@ -11,6 +11,7 @@ from apps.monitoring.engine.trace import History, Trace, spread
 MIN_HOURS = 12
 MIN_GROWTH_S = 86_400
 MIN_GROWING_HOURS = 6
+LONGEST_UNSEEN_S = 3 * 3600  # within which a step still happened "at once"
 LARGEST_UNSEEN_SHARE = 0.6  # of a growth, that may fall between two measured hours
 MIN_STEP_AGE_S = 20
 _GROWTH_STARTS = 24
@@ -41,8 +42,11 @@ def recent_step(trace: Trace, rest_mm: Floats, notable_mm: float, *, load_hidden
     sign = np.sign(size_mm)
     now_share, was_share = (0.8, 0.995) if load_hidden else (0.3, 0.8)
     apart = np.quantile(sign * now_mm, now_share) - np.quantile(sign * was_mm, was_share)
-    shown = bool(abs(size_mm) >= notable_mm and apart > 0.4 * notable_mm and split >= 3 * least)
-    fitted_mm = np.where(np.arange(len(trace)) < split, np.median(was_mm), np.median(now_mm))
+    rows = np.arange(len(trace))
+    fitted_mm = np.where(rows < split, np.median(was_mm), np.median(now_mm))
+    # The two halves of an even drift differ too.
+    sudden = np.var(rest_mm - fitted_mm) < np.var(rest_mm - np.polyval(np.polyfit(rows, rest_mm, 1), rows))
+    shown = bool(abs(size_mm) >= notable_mm and apart > 0.4 * notable_mm and split >= 3 * least and sudden)
     some = slice(None, None, 1 + len(trace) // CHART_POINTS)
     text = _stepped(trace.time_s[-1] - trace.time_s[split]) if shown else "No sudden step in the latest running."
     return Evidence(size_mm, text, shown, Chart.of(trace.time_s[some], rest_mm[some], fit_mm=fitted_mm[some]))
@@ -75,11 +79,15 @@ def _judge(fit: _Fit, history: History, notable_mm: float, rival: _Fit | None, *
     noise_mm = spread(fit.corrected_mm - fit.fitted_mm)
     best = rival is None or fit.misfit < rival.misfit
     shown = best and abs(fit.size_mm) >= max(notable_mm, _CLEAR_OF_NOISE * noise_mm)
-    age_s = history.time_s[-1] - fit.since_s
+    age_s, first = history.time_s[-1] - fit.since_s, int(history.time_s.searchsorted(fit.since_s))
+    # One of the last two hours must be at the new level, or an odd hour and a usual one would pass for half a step.
+    shown = shown and (grows or bool(abs(fit.corrected_mm[-2:] - fit.fitted_mm[-2:]).min() < abs(fit.size_mm) / 2))
     if not shown:
         text = f"No {'steady growth' if grows else 'sudden step'} in {_span(float(np.ptp(history.time_s)))}."
     elif grows:
         text = f"The belt has crept {{size}} over {_span(age_s)}."
+    elif (unseen_s := fit.since_s - history.time_s[first - 1]) > LONGEST_UNSEEN_S:
+        text = f"The belt moved {{size}} during {_span(unseen_s)} in which it stood or was not measured."
     else:
         text = _stepped(age_s)
     fitted = {"fit_mm": fit.fitted_mm} if shown else {}
