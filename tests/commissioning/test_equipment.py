@@ -98,7 +98,7 @@ def test_a_list_of_tags_replaces_the_stored_ones_and_no_list_keeps_them(load):
     ("equipment", "cause"),
     [
         ({"site": {"time_zone": "Mars"}}, "site.time_zone: Select a valid choice"),
-        ({"site": {"shift_starts": [6]}}, "site.shift_starts: Item 1"),
+        ({"site": {"shift_starts": [6]}}, "Value 1 is refused: Enter a valid time"),
         ({"cameras": [CAMERA | {"section": "TB-9"}]}, "cameras[K1].section: there is no section TB-9"),
         ({"cameras": [CAMERA | {"enabled": "no"}]}, "cameras[K1].enabled: must be true or false"),
         ({"cameras": [CAMERA | {"rate": 5}]}, "cameras[K1].rate: unknown key"),

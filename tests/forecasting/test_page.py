@@ -14,11 +14,11 @@ ROWS = 1800
 
 @pytest.fixture
 def learning(site, shift):
-    site.load(plants.curve_plant("FC"))
+    site.load(plants.curve_plant("LEARN"))
     start_s = int(time.time()) - ROWS
 
     def post(rows):
-        columns = {"FC-speed": shift.speed_mps, "FC-feed": shift.feed_tph, "FC-deviation": shift.deviation_mm}
+        columns = {"LEARN-speed": shift.speed_mps, "LEARN-feed": shift.feed_tph, "LEARN-deviation": shift.deviation_mm}
         readings = [
             {"sensor": sensor, "time": at(start_s + row).isoformat(), "value": values[row]}
             for sensor, values in columns.items()
@@ -28,7 +28,7 @@ def learning(site, shift):
 
     def model_in_use():
         post(range(ROWS, int(time.time()) - start_s + 1) or [ROWS])
-        return site.api.get("sections/FC-curve/status/").json()["model"]
+        return site.api.get("sections/LEARN-curve/status/").json()["model"]
 
     post(range(ROWS))
     eventually(lambda: model_in_use() == "arima-lstm", timeout_s=180, every_s=0.5)
@@ -36,7 +36,7 @@ def learning(site, shift):
 
 
 def test_a_model_is_trained_unasked_shown_on_its_page_and_retrained_by_the_button(learning, page):
-    learning.sign_in(page, "/sections/FC-curve/model/")
+    learning.sign_in(page, "/sections/LEARN-curve/model/")
     expect(page.locator("#name")).to_have_text("ARIMA–LSTM")
     expect(page.locator("#facts")).to_contain_text("load")
     expect(page.locator("#load .scatterlayer .trace")).to_have_count(1)
