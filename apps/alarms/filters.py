@@ -23,7 +23,7 @@ def _storable(moment: datetime) -> None:
 
 class AlarmFilter(django_filters.FilterSet):
     section = django_filters.CharFilter(method="of_section", help_text="A section's code.")
-    conveyor = django_filters.CharFilter("conveyor__code", help_text="A conveyor's code.")
+    conveyor = django_filters.CharFilter(method="of_conveyor", help_text="A conveyor's code.")
     acknowledged = django_filters.BooleanFilter("acknowledged_at", "isnull", exclude=True)
     start = TimeFilter(method="lasting_past", help_text="Still active at or after this time.")
     end = TimeFilter("raised_at", "lte", help_text="Raised at or before this time.")
@@ -35,6 +35,9 @@ class AlarmFilter(django_filters.FilterSet):
 
     def of_section(self, alarms: QuerySet[Alarm], name: str, code: str) -> QuerySet[Alarm]:
         return alarms.filter(section_ids__contains=[current_plant().section_ids.get(code, 0)])
+
+    def of_conveyor(self, alarms: QuerySet[Alarm], name: str, code: str) -> QuerySet[Alarm]:
+        return alarms.filter(conveyor_ids__contains=[current_plant().conveyor_ids.get(code, 0)])
 
     def lasting_past(self, alarms: QuerySet[Alarm], name: str, start: object) -> QuerySet[Alarm]:
         return alarms.filter(Q(active=True) | Q(cleared_at__gte=start))

@@ -130,7 +130,8 @@ def _follow(
 ) -> bool:
     """Bring an open episode up to date. Says whether only its words changed, which the caller then saves."""
     new_advice = finding.advice != alarm.journalled_advice and abs(book.now - alarm.journalled_at) >= NEW_ADVICE_EVERY
-    if alarm.active and finding.severity == alarm.severity and not new_advice:
+    has_spread = not _conveyor_ids(finding, stored) <= set(alarm.conveyor_ids)
+    if alarm.active and finding.severity == alarm.severity and not (new_advice or has_spread):
         differs = (finding.message, finding.advice) != (alarm.message, alarm.advice)
         if not differs or abs(book.now - alarm.updated_at) < REWORD_EVERY:
             return False
@@ -163,3 +164,10 @@ def _take_words(alarm: Alarm, finding: Finding, stored: StoredPlant) -> None:
     alarm.severity, alarm.message, alarm.advice = finding.severity, finding.message, finding.advice
     alarm.details, alarm.picture = finding.details, alarm.picture or finding.picture
     alarm.section_ids = [stored.section_ids[code] for code in finding.sections if code in stored.section_ids]
+    alarm.conveyor_ids = sorted(_conveyor_ids(finding, stored).union(alarm.conveyor_ids))
+
+
+def _conveyor_ids(finding: Finding, stored: StoredPlant) -> set[int]:
+    owners = [stored.plant.section_by_code[code][0].code for code in finding.sections if code in stored.section_ids]
+    codes = {finding.conveyor, *finding.further_conveyors, *owners}
+    return {stored.conveyor_ids[code] for code in codes if code in stored.conveyor_ids}

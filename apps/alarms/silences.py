@@ -84,6 +84,8 @@ def _apply(book: journal.Journal, by: str) -> None:
 def _covers(silence: Silence, alarm: Alarm) -> bool:
     if silence.mode == Silence.Mode.SHELVED:
         return (silence.kind, silence.subject) == alarm.key and silence.up_to in (alarm.severity, Severity.CRITICAL)
+    if len(alarm.conveyor_ids) > 1:
+        return False  # what is out of service must not hide the others
     places = {
         "conveyor": alarm.conveyor and alarm.conveyor.code,
         "section": alarm.section and alarm.section.code,

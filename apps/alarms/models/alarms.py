@@ -28,6 +28,8 @@ class Alarm(models.Model):
     section = models.ForeignKey(Section, models.SET_NULL, null=True, related_name="+")
     # Every section that it bears on. An outage has many.
     section_ids = ArrayField(models.BigIntegerField(), default=list)
+    # Every conveyor that it has borne on. A surge may overload several.
+    conveyor_ids = ArrayField(models.BigIntegerField(), default=list)
     asset_number = models.CharField(max_length=120, blank=True)
 
     severity = models.CharField(max_length=10, choices=Severity)

@@ -11,7 +11,7 @@ from apps.alarms.models.outbox import Delivery, Receiver
 from apps.alarms.outbox import messages
 from apps.common.engine.encoding import to_json
 from apps.jobs.routines import wake
-from apps.plant.models import Section, Site
+from apps.plant.models import Site
 
 DISPATCH = "alarms.dispatch"
 
@@ -23,13 +23,13 @@ def enqueue(events: Sequence[Event]) -> None:
     receivers = list(listening.annotate(conveyor_ids=chosen))
     if not receivers:
         return
-    site, places, escalations = Site.current(), _conveyors_of(events), _first_escalations(events)
+    site, escalations = Site.current(), _first_escalations(events)
     deliveries = []
     for event in events:
         message = messages.of_event(event, site)
         escalated = escalations.get(event.alarm_id, event.pk + 1) <= event.pk
         for receiver in receivers:
-            if _wants(receiver, event, escalated) and _covers(receiver.conveyor_ids, places[event.alarm_id]):
+            if _wants(receiver, event, escalated) and _covers(receiver.conveyor_ids, event.alarm.conveyor_ids):
                 deliveries += copies(message, receiver, site, event.alarm_id)
     post(deliveries)
 
@@ -76,16 +76,9 @@ def _wants(receiver: Receiver, event: Event, escalated: bool) -> bool:
     )
 
 
-def _covers(chosen: list[int], affected: set[int]) -> bool:
+def _covers(chosen: list[int], affected: list[int]) -> bool:
     """An alarm that belongs to no conveyor is everybody's."""
-    return not chosen or not affected or not affected.isdisjoint(chosen)
-
-
-def _conveyors_of(events: Sequence[Event]) -> dict[int, set[int]]:
-    alarms = {event.alarm_id: event.alarm for event in events}
-    sections = Section.objects.filter(pk__in={pk for alarm in alarms.values() for pk in alarm.section_ids})
-    owners = dict(sections.values_list("pk", "conveyor_id"))
-    return {pk: set(filter(None, [a.conveyor_id, *map(owners.get, a.section_ids)])) for pk, a in alarms.items()}
+    return not chosen or not affected or not set(affected).isdisjoint(chosen)
 
 
 def _first_escalations(events: Sequence[Event]) -> dict[int, int]:

@@ -18,6 +18,8 @@ class Finding:
     message: str = ""
     advice: str = ""
     conveyor: str = ""
+    # Those besides `conveyor` that it also bears on.
+    further_conveyors: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
     picture: str = ""

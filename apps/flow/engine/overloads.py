@@ -129,6 +129,7 @@ def _finding(outlook: Outlook, subject: str, cause: list[_Overload]) -> Finding:
         _message(soonest, cause[1:], certain),
         _advice(outlook, soonest, certain),
         conveyor=place.conveyor,
+        further_conveyors=tuple(overload.peak.place.conveyor for overload in cause[1:]),
         details={
             "place": place.name,
             "time_left_s": soonest.left_s,
