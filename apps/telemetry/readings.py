@@ -1,6 +1,7 @@
 """Stored readings as arrays, for many sensors in one query."""
 
 import threading
+import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,19 +11,25 @@ from django.db import connection
 
 from apps.common.sql import array_literal
 from apps.telemetry.engine.samples import CLOCK_TOLERANCE_S, Samples
+from apps.telemetry.setbacks import SET_BACK_S
 
 _ROW = np.dtype([("time_us", ">i8"), ("value", ">f8"), ("live", "?")])
 _POSTGRES_EPOCH_US = 946_684_800_000_000
 
 # The bounds are repeated as constants, so that other months' partitions are left out of the plan.
-_READ = """
+# After the clock is set back, old readings lie beyond a head, and until its sensor is heard again, also at the present.
+_READ = f"""
     SELECT wanted.id, (
         SELECT string_agg(timestamptz_send(time) || float8send(value) || boolsend(live), '' ORDER BY time)
         FROM telemetry_reading
         WHERE sensor_id = wanted.id AND time > to_timestamp(wanted.after_s) AND NOT superseded
+          AND time <= to_timestamp(
+              CASE WHEN heard_s > %(now_s)s + {SET_BACK_S} THEN %(now_s)s - {CLOCK_TOLERANCE_S} ELSE newest_s END
+          )
           AND time > to_timestamp(%(earliest_s)s) AND time <= to_timestamp(%(end_s)s)
     )
     FROM unnest(%(ids)s::int[], %(after_s)s::float8[]) AS wanted (id, after_s)
+    LEFT JOIN telemetry_head head ON head.sensor_id = wanted.id
 """
 
 
@@ -60,7 +67,7 @@ def between(sensor_ids: Collection[int], start_s: float, end_s: float) -> dict[i
 def _read(after_s: Mapping[int, float], end_s: float) -> dict[int, Samples]:
     if not after_s:
         return {}
-    bounds = {"earliest_s": min(after_s.values()), "end_s": end_s}
+    bounds = {"earliest_s": min(after_s.values()), "end_s": end_s, "now_s": time.time()}
     with connection.cursor() as cursor:
         cursor.execute(
             _READ, {"ids": array_literal(list(after_s)), "after_s": array_literal(list(after_s.values())), **bounds}
@@ -101,9 +108,8 @@ class Recent:
                 window.samples, window.start_s = window.samples.after(start), start
                 if head.time_s > window.read_to_s + 5e-7:
                     unread[sensor_id] = max(window.read_to_s, start)
-            for sensor_id, read in _read(unread, now_s + CLOCK_TOLERANCE_S).items():
-                # After the clock was set back, old readings lie beyond the newest.
-                if len(new := read.until(heads[sensor_id].time_s)):
+            for sensor_id, new in _read(unread, now_s + CLOCK_TOLERANCE_S).items():
+                if len(new):
                     window = self._windows[sensor_id]
                     window.samples, window.read_to_s = window.samples.followed_by(new), float(new.time_s[-1])
             return {key: self._windows[key].samples if key in heads else Samples() for key in start_s}

@@ -80,7 +80,7 @@ _INSERT = f"""
 _RESET_HEAD = """
     UPDATE telemetry_head SET rewrites = rewrites + 1, (newest_s, newest_value) = (
         SELECT date_part('epoch', time), value FROM telemetry_reading
-        WHERE sensor_id = %(sensor)s ORDER BY time DESC LIMIT 1
+        WHERE sensor_id = %(sensor)s AND time <= to_timestamp(newest_s) AND NOT superseded ORDER BY time DESC LIMIT 1
     ) WHERE sensor_id = %(sensor)s
 """
 

@@ -8,7 +8,7 @@ import pytest
 
 from apps.telemetry.models.readings import Head, Reading
 from apps.telemetry.readings import Recent, between, newest
-from apps.telemetry.store import store_readings
+from apps.telemetry.store import reset_head, store_readings
 
 
 @pytest.fixture
@@ -80,6 +80,17 @@ def test_time_that_comes_round_again_keeps_both_readings_and_gives_engines_the_l
         assert (seen.value.tolist(), seen.live.all()) == ([value] * 4, True)
         assert newest([sensor])[sensor][:2] == (clock[0], value)
     assert Counter(Reading.objects.values_list("value", flat=True)) == {1: 400, 2: 12, 3: 12}
+
+
+def test_old_readings_never_pass_for_present_ones_after_the_clock_is_set_back(sensor, monkeypatch):
+    start = float(round(time.time()))
+    store_readings(sensor, start + np.arange(-400, 1), np.ones(401))
+    monkeypatch.setattr(time, "time", lambda: start - 300)
+    assert not len(between([sensor], start - 330, start)[sensor])
+    store_readings(sensor, start - 300, 2)
+    reset_head(sensor)
+    assert between([sensor], start - 301, start)[sensor].value.tolist() == [1, 2]
+    assert newest([sensor])[sensor][:2] == (start - 300, 2)
 
 
 def test_readings_on_either_side_of_a_months_end_keep_their_microseconds(sensor):
