@@ -41,7 +41,7 @@ def replay(
         running = place.running_at(samples.time_s, read)
         frame = history.frames[history.index_at(from_s)]
         for name, section in sections.items():
-            replays[name].stale_s = samples.stale_s(place.sensor.stale_s)
+            replays[name].stale_s = samples.stale_s(place.sensor.stale_s).max(initial=place.sensor.stale_s)
             replays[name].take(samples.time_s, samples.value, running, levels(place.conveyor, section, frame))
         readings += len(samples)
     return {

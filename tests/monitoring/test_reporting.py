@@ -81,6 +81,12 @@ def test_a_historians_reading_a_minute_of_a_fast_sensor_is_no_gap_but_a_missing_
     assert (replayed["present"]["critical"], replayed["proposed"]["critical"]) == (1, 0)
 
 
+def test_sparse_history_counts_in_full_in_a_period_that_holds_few_of_its_readings(test_bed):
+    store(START_S - 7200, 4 * 3600, 70, step_s=300)
+    row = figures(seconds=900)
+    assert (row.coverage, row.beyond_limit_s) == (1, 900)
+
+
 def test_each_reading_is_held_to_the_level_of_its_own_setting(test_bed):
     store(START_S, 3600, 44)
     adjust(START_S + 1000, 4)

@@ -7,14 +7,14 @@ from apps.alarms.engine.rules import WARNING_DELAY_S
 from apps.common.engine.arrays import Bools, Floats, Ints
 
 
-def held(time_s: Floats, deviation_mm: Floats, usable: Bools, stale_s: float) -> tuple[Ints, Floats, Floats]:
+def held(time_s: Floats, deviation_mm: Floats, usable: Bools, stale_s: Floats | float) -> tuple[Ints, Floats, Floats]:
     """The rows that end 5 s of usable readings without a gap, and how far left and right the belt stayed in each.
 
     The belt stayed at least as far left as the greatest deviation of the 5 s, and as far right as the least.
     """
     starts = time_s.searchsorted(time_s - (WARNING_DELAY_S - SLACK_S), "right") - 1
     breaks = ~usable
-    breaks[1:] |= time_s[1:] - time_s[:-1] > stale_s
+    breaks |= np.diff(time_s, prepend=time_s[:1]) > stale_s
     count = breaks.cumsum()
     ends = np.flatnonzero((starts >= 0) & usable[starts] & (count == count[starts]))
     if not len(ends):

@@ -42,4 +42,8 @@ class Place:
         if not stopped.any():
             return np.ones(len(time_s), bool)
         latest = speed.time_s.searchsorted(time_s, "right") - 1
-        return ~((latest >= 0) & stopped[latest] & (time_s - speed.time_s[latest] < speed.stale_s(self.speed_stale_s)))
+        return ~(
+            (latest >= 0)
+            & stopped[latest]
+            & (time_s - speed.time_s[latest] < speed.stale_s(self.speed_stale_s)[latest])
+        )

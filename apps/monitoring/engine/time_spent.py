@@ -27,8 +27,7 @@ def time_spent(
     # A reading stands for the time since the one before, unless the sensor had gone silent.
     gaps_s = np.diff(samples.time_s, prepend=-np.inf)
     period_s = np.where(samples.live, sensor.period_s, max(sensor.period_s, samples.history_period_s()))
-    stale_s = np.where(samples.live, sensor.stale_s, samples.stale_s(sensor.stale_s))
-    covered_s = np.where(gaps_s <= stale_s, gaps_s, period_s)
+    covered_s = np.where(gaps_s <= samples.stale_s(sensor.stale_s), gaps_s, period_s)
     sides = [(each.warning_left_mm, each.warning_right_mm, each.limit_left_mm, each.limit_right_mm) for each in levels]
     bounds_mm = np.array(sides).reshape(-1, 2, 2)[level_index, :, (samples.value > 0).astype(int)]
     running_s = covered_s * running

@@ -37,9 +37,9 @@ class Samples:
         steps_s = np.diff(self.time_s)[~self.live[1:]]
         return min(float(np.median(steps_s)), LONGEST_HISTORY_PERIOD_S) if len(steps_s) >= FEWEST_STEPS else 0
 
-    def stale_s(self, live_stale_s: float) -> float:
-        """The longest time between two of these readings that is no gap."""
-        return max(live_stale_s, STALE_PERIODS * self.history_period_s())
+    def stale_s(self, live_stale_s: float) -> Floats:
+        """For each reading, the longest time to its neighbour that is no gap."""
+        return np.where(self.live, live_stale_s, max(live_stale_s, STALE_PERIODS * self.history_period_s()))
 
     def followed_by(self, later: "Samples") -> "Samples":
         return Samples(
