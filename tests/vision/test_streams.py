@@ -2,6 +2,8 @@ import itertools
 import time
 from contextlib import closing
 
+import av
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -144,6 +146,19 @@ def test_a_slow_reader_skips_to_a_fresh_frame(rtsp):
         before = next(frames)
         time.sleep(2.5)
         assert next(frames).time_s - before.time_s > 2.5 - streams.STALE_KEY_S - 0.1
+
+
+def test_pictures_held_back_before_a_skip_do_not_come_out_after_it(tmp_path, monkeypatch):
+    with av.open(tmp_path / "counting.mp4", "w") as file:
+        stream = file.add_stream("libx264", 25, {"g": "25", "bf": "2", "sc_threshold": "0"}, width=64, height=64)
+        for number in range(75):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((64, 64), 3 * number, np.uint8), "gray")))
+        file.mux(stream.encode(None))
+    ages_s = iter([0] * 30 + [60] + [0] * 99)
+    monkeypatch.setattr(streams.Lag, "seconds", lambda *arguments: next(ages_s))
+    with av.open(tmp_path / "counting.mp4") as file:
+        after_skip = list(filter(None, list(streams._decode(file, 1e9))[30:]))
+    assert min(frame.grey.mean() for _, frame in after_skip) > 3 * 45
 
 
 def test_a_camera_with_a_slow_clock_is_not_taken_for_a_backlog():

@@ -122,6 +122,9 @@ def _decode(container: av.container.InputContainer, rate_hz: float) -> Arrivals:
             pictures, chain.broken = [], True
         newest = pictures[-1] if pictures else None
         chain.broken |= any(picture.is_corrupt for picture in pictures)
+        if chain.broken:
+            # Pictures held back for ordering would come out after the next key frame, as if they were new.
+            stream.codec_context.flush_buffers()
         if isinstance(newest, av.VideoFrame) and now_s - age_s >= due_s:
             due_s, pictured_s = max(due_s + 1 / rate_hz, now_s - age_s - 0.5 / rate_hz), now_s
             yield Arrival(age_s, decoding.from_video(newest, now_s - age_s))
