@@ -94,6 +94,12 @@ def test_a_list_of_tags_replaces_the_stored_ones_and_no_list_keeps_them(load):
     assert Tag.objects.get().connection.port == 5020
 
 
+def test_a_stored_password_does_not_follow_a_connection_to_another_host(load):
+    load({"connections": [OPCUA | {"username": "me", "password": "secret"}]})
+    with pytest.raises(InputError, match="Type the password again"):
+        load({"connections": [OPCUA | {"host": "127.0.0.2"}]})
+
+
 @pytest.mark.parametrize(
     ("equipment", "cause"),
     [

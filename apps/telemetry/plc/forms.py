@@ -58,6 +58,8 @@ class ConnectionForm(forms.ModelForm):
                     "Give only the host, such as 10.20.0.5, without a scheme or port."
                 ) from None
         check_host(host)
+        if self.instance.password and not self.data.get("password") and host.lower() != self.instance.host.lower():
+            raise forms.ValidationError("Type the password again: the stored one is not sent to another host.")
         return host
 
     def clean_enabled(self) -> bool:
