@@ -1,5 +1,7 @@
 """Deviation in a supervisor's words: where, which side, how much, and against what."""
 
+import math
+
 from apps.alarms.engine.rules import Level
 from apps.plant.engine.description import Section
 from apps.plant.engine.levels import Levels
@@ -22,11 +24,12 @@ def breach(section: Section, levels: Levels, deviation_mm: float, level: Level) 
     # "38 mm, beyond the 38 mm" would read as a mistake.
     digits = 1 if abs(deviation_mm) - bound_mm <= 1 else 0
     bound = (
-        f"the {round(limit_mm, digits):g} mm limit"
+        f"the {_rounded(limit_mm, digits):g} mm limit"
         if past_limit
         else _warning_level(section, levels, deviation_mm, digits)
     )
-    return f"{section.code}: {abs(deviation_mm):.{digits}f} mm {side(section, deviation_mm)}, beyond {bound}."
+    size = f"{_rounded(abs(deviation_mm), digits):.{digits}f} mm {side(section, deviation_mm)}"
+    return f"{section.code}: {size}, beyond {bound}."
 
 
 def foreseen(section: Section, levels: Levels, deviation_mm: float, in_s: int, reason: str) -> str:
@@ -37,5 +40,10 @@ def foreseen(section: Section, levels: Levels, deviation_mm: float, in_s: int, r
 def _warning_level(section: Section, levels: Levels, deviation_mm: float, digits: int = 0) -> str:
     level_mm = warning_mm(levels, deviation_mm)
     if side(section, deviation_mm) == "inward" and level_mm == levels.range_mm:
-        return f"the {round(level_mm, digits):g} mm that {section.frame.elevation_deg:g}° corrects"
-    return f"the {round(level_mm, digits):g} mm warning level"
+        return f"the {_rounded(level_mm, digits):g} mm that {section.frame.elevation_deg:g}° corrects"
+    return f"the {_rounded(level_mm, digits):g} mm warning level"
+
+
+def _rounded(size_mm: float, digits: int) -> float:
+    """Halves go up, as on the pages."""
+    return math.floor(size_mm * 10**digits + 0.5) / 10**digits
