@@ -3,7 +3,7 @@ import time
 import pytest
 
 from apps.alarms.models.outbox import Receiver
-from apps.dashboard.commissioning import steps
+from apps.dashboard.checklist import steps
 from apps.plant.models import Conveyor, Site
 from apps.telemetry.store import store_readings
 from apps.vision.models.cameras import Calibration, Camera
