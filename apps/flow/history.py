@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from apps.common.engine.arrays import Floats
+from apps.common.times import QUARTER_S
 from apps.flow.engine import plain_data
 from apps.flow.engine.outlook import Outlook
 from apps.flow.models import Quarter, Sample
@@ -15,7 +16,6 @@ from apps.flow.stored_signals import sensor_series
 from apps.plant.current import StoredPlant
 
 SAMPLE_S = 10
-QUARTER_S = 900
 TOTAL_EVERY_S = 180  # divides the quarter, so that each is totalled as it ends
 SHOWN_S = 1200
 KEPT_S = 12 * 3600  # longer than any replay reaches back

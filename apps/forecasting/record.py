@@ -9,13 +9,13 @@ from django.db import connection
 from django.db.models import Expression, F, QuerySet, Sum
 
 from apps.common.engine.encoding import to_json
+from apps.common.times import QUARTER_S
 from apps.forecasting.engine.record import Record
 from apps.forecasting.engine.tracker import Tracker
 from apps.forecasting.models import Quarter, Spell
 from apps.plant.models import Section
 
 SPELL_S = 15
-QUARTER_S = 900
 KEEP_SPELLS_S = 2 * 3600
 KEEP_UNUSUAL_S = 7 * 86_400
 KEEP_QUARTERS_S = 400 * 86_400

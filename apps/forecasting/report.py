@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from apps.common.engine.errors import InputError
-from apps.common.times import at
+from apps.common.times import QUARTER_S, at
 from apps.forecasting import record
 from apps.forecasting.basis import bases, change, last_shift_s
 from apps.forecasting.engine.model import KNOTS, PERSISTENCE, Model, from_bytes
@@ -97,7 +97,7 @@ def _load_curve(model: Model) -> dict[str, Any] | None:
 
 def _live(section_id: int, now_s: float) -> dict[str, Any]:
     """The last day by quarter hours, or by minutes while the record is young."""
-    every_s = record.QUARTER_S
+    every_s = QUARTER_S
     spans = record.history(section_id, now_s - DAY_S, every_s)
     if min(spans, default=now_s) > now_s - record.KEEP_SPELLS_S:
         every_s = 60

@@ -15,6 +15,7 @@ from django.db import transaction
 from django.db.models import Sum
 
 from apps.common.engine.arrays import Bools, Floats
+from apps.common.times import QUARTER_S
 from apps.jobs.locks import lock_until_commit
 from apps.monitoring.engine.place import Place
 from apps.monitoring.engine.time_spent import TimeSpent, time_spent
@@ -27,7 +28,6 @@ from apps.telemetry.engine.samples import FEWEST_STEPS, LONGEST_HISTORY_PERIOD_S
 from apps.telemetry.readings import between
 from apps.telemetry.series import summaries
 
-QUARTER_S = 900
 KEPT_READY_S = 15 * 86_400  # this week and the last
 _BLOCK_QUARTERS = 16
 _READINGS_AT_ONCE = 200_000
