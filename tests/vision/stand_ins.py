@@ -20,8 +20,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from beltsite.datadir import free_port, home
-from beltsite.launcher.programs import install
+from beltsite.datadir import free_port
+from tests.programs import fetched
 from tests.running_site import eventually
 
 USER, PASSWORD = "viewer", "p@ss#w/rd%41"
@@ -64,7 +64,7 @@ def rtsp_server(folder, certificate=None):
         "paths": {"all_others": {}},
     }
     (folder / "mediamtx.yml").write_text(json.dumps(settings))
-    program = install(["mediamtx=1.17.1"], home() / "mediamtx") / "mediamtx"
+    program = fetched("mediamtx", "1.17.1") / "mediamtx"
     with subprocess.Popen([program, folder / "mediamtx.yml"], cwd=folder) as server:
         try:
             eventually(lambda: _listens(port))

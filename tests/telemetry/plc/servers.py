@@ -13,9 +13,9 @@ from pymodbus.server import ModbusTcpServer, ModbusTlsServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from apps.telemetry.engine.plc.identity import new_identity
-from beltsite.datadir import free_port, home, is_free
-from beltsite.launcher.programs import install
+from beltsite.datadir import free_port, is_free
 from tests.certificates import self_signed
+from tests.programs import fetched
 from tests.running_site import eventually
 
 HOST = "127.0.0.1"
@@ -26,7 +26,7 @@ class Mosquitto:
     """Needs a login on `port`, and a client certificate too on `tls_port`."""
 
     def __init__(self, folder):
-        self.folder, self.programs = folder, install(["mosquitto=2.0"], home() / "mosquitto")
+        self.folder, self.programs = folder, fetched("mosquitto", "2.0")
         self.port, self.pair, self.client_pair = free_port(), self_signed(), self_signed("client")
         self.tls_port = free_port(avoid=self.port)
         (folder / "server.pem").write_text("".join(self.pair))
