@@ -22,10 +22,12 @@ BREACHING_ONE_IN = 50
 BREACH_S = 120
 
 
-async def keep_breaching(signals):
+async def keep_breaching(signals, calm):
+    """Takes each section out of `calm` when its turn comes."""
     for turn in range(10**6):
         numbers = range(turn, turn + signals.sections, BREACHING_ONE_IN)
         signals.breaching = {number % signals.sections for number in numbers}
+        calm -= set(map(section_code, signals.breaching))
         await asyncio.sleep(BREACH_S)
 
 
@@ -42,7 +44,7 @@ async def train_all(rig):
     return states
 
 
-async def measure(rig, viewers, work):
+async def measure(rig, viewers, calm, work):
     """For as long as the work lasts."""
     for viewer in viewers:
         viewer.take_delays_s()
@@ -54,6 +56,7 @@ async def measure(rig, viewers, work):
         memory.append(await asyncio.to_thread(usage.memory_mb, rig.site))
     took_s = time.monotonic() - started_s
     delays = [np.array(viewer.take_delays_s()) * 1000 for viewer in viewers]
+    modelled = await rig.modelled()
     return {
         "result": task.result(),
         "minutes": took_s / 60,
@@ -63,7 +66,8 @@ async def measure(rig, viewers, work):
         "cores": {part: used_s / took_s for part, used_s in (usage.processor_s(rig.site) - processor).items()},
         "own_cores": (time.process_time() - own_s) / took_s,
         "failures": rig.senders.failures + sum(viewer.failures for viewer in viewers) - failures,
-        "modelled": await rig.modelled(),
+        "modelled": len(modelled),
+        "calm": f"{len(modelled & calm):,} of {len(calm):,}",
     }
 
 
@@ -79,6 +83,7 @@ def report(phases):
             "Benchmark's cores": f"{phase['own_cores']:.2f}",
             "Failed requests": phase["failures"],
             "Sections on their model": phase["modelled"],
+            "Of those never out of range": phase["calm"],
         }
         for name, phase in phases.items()
     ]
@@ -98,16 +103,17 @@ async def main(options):
     async with loaded_site(options.sections, senders=options.senders) as rig:
         codes = [section_code(number * options.sections // options.clients) for number in range(options.clients)]
         viewers = [Viewer(rig, code if number % 2 else None) for number, code in enumerate(codes)]
-        async with running(keep_breaching(rig.signals), *(viewer.run() for viewer in viewers)):
+        calm = set(map(section_code, range(options.sections)))
+        async with running(keep_breaching(rig.signals, calm), *(viewer.run() for viewer in viewers)):
             await asyncio.sleep(WARM_UP_S)
             phases, remarks = {}, []
             # Training goes first, so that each section then runs on a model of its own.
             if options.train:
                 note("Measuring while all models train")
-                phases["All models train"] = training = await measure(rig, viewers, train_all(rig))
+                phases["All models train"] = training = await measure(rig, viewers, calm, train_all(rig))
                 remarks.append(f"Trainings: {dict(training['result'])}.")
             note("Measuring")
-            phases["Steady"] = await measure(rig, viewers, asyncio.sleep(60 * options.minutes))
+            phases["Steady"] = await measure(rig, viewers, calm, asyncio.sleep(60 * options.minutes))
             if options.screen:
                 note("Measuring in a real browser as well")
                 delays_ms = await delays_to_screen_ms(rig, "/", options.screen)

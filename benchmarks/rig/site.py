@@ -40,12 +40,12 @@ class Rig:
         return (await self.api.get(path)).raise_for_status().json()
 
     async def modelled(self):
-        """How many sections are watched and forecast by their trained model."""
+        """The sections that are watched and forecast by their trained model."""
         statuses = (await self.get("status/"))["results"]
-        return sum(status["state"] != "unknown" and status["model"] != "persistence" for status in statuses)
+        return {row["section"] for row in statuses if row["state"] != "unknown" and row["model"] != "persistence"}
 
     async def all_modelled(self):
-        return await self.modelled() == self.signals.sections
+        return len(await self.modelled()) == self.signals.sections
 
     @contextlib.asynccontextmanager
     async def page(self, path):
@@ -86,7 +86,7 @@ async def loaded_site(sections, *, senders=10, camera=False, before_start=None):
                 rig = Rig(site, api, Senders(api, signals, senders), neighbour, sign_in(site), seeded_s)
                 async with running(rig.senders.run(seeded_s.stop)):
                     await until(rig.all_modelled, 120, every_s=2)
-                    note(f"{await rig.modelled()} of {sections} sections are forecast by a trained model")
+                    note(f"{len(await rig.modelled())} of {sections} sections are forecast by a trained model")
                     try:
                         yield rig
                     finally:
