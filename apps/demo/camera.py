@@ -10,7 +10,7 @@ CODE = "K1"
 
 def seed_camera() -> None:
     from apps.demo.engine import frames
-    from apps.vision.engine.gauge.overlay import to_jpeg
+    from apps.vision.engine.jpeg import to_jpeg
 
     camera = Camera.objects.create(code=CODE, name="Simulated", section=Section.objects.get(code=CURVE))
     reference = to_jpeg(frames.reference_frame(), quality=97)

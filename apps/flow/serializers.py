@@ -5,6 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from apps.common.api import number_or_null
 from apps.flow.engine.outlook import MAX_HORIZON_S, MIN_HORIZON_S
 from apps.flow.engine.perceptrons.model import ACTIVATIONS
 from apps.flow.engine.perceptrons.plan import MAX_STRUCTURES
@@ -14,31 +15,27 @@ from apps.jobs.api import JobSerializer
 MAX_CHANGES = 50
 
 
-def _figure(help_text: str = "") -> serializers.FloatField:
-    return serializers.FloatField(allow_null=True, help_text=help_text or None)
-
-
 def _series(help_text: str = "") -> serializers.ListField:
-    return serializers.ListField(child=_figure(), help_text=help_text or None)
+    return serializers.ListField(child=number_or_null(), help_text=help_text or None)
 
 
 class FlowPeakSerializer(serializers.Serializer[Any]):
-    peak_tph = _figure("The highest flow in the look-ahead. Null, like every figure, where it is unknown.")
-    peak_in_s = _figure()
-    capacity_tph = _figure("At the belt's present speed.")
-    overload_in_s = _figure("Null if no overload is foreseen.")
+    peak_tph = number_or_null(about="The highest flow in the look-ahead. Null, like every figure, where it is unknown.")
+    peak_in_s = number_or_null()
+    capacity_tph = number_or_null(about="At the belt's present speed.")
+    overload_in_s = number_or_null(about="Null if no overload is foreseen.")
 
 
 class FlowBeltSerializer(FlowPeakSerializer):
     code = serializers.CharField()
     name = serializers.CharField(allow_blank=True)
     state = serializers.ChoiceField(["running", "stopped", "unknown"])
-    speed_mps = _figure()
-    feed_tph = _figure()
-    inflow_tph = _figure()
-    outflow_tph = _figure()
-    carried_t = _figure()
-    transit_s = _figure("From tail to head at the present speed.")
+    speed_mps = number_or_null()
+    feed_tph = number_or_null()
+    inflow_tph = number_or_null()
+    outflow_tph = number_or_null()
+    carried_t = number_or_null()
+    transit_s = number_or_null(about="From tail to head at the present speed.")
     load_kg_m = _series("Over equal stretches from the tail to the head.")
     length_m = serializers.FloatField()
     rated_mps = serializers.FloatField()
@@ -89,10 +86,10 @@ class FlowAheadSerializer(FlowSeriesSerializer):
 class FlowScaleSerializer(serializers.Serializer[Any]):
     outflow_tph = _series("What the belt scale read.")
     compared_s = serializers.IntegerField()
-    model_t = _figure()
-    scale_t = _figure()
-    difference_percent = _figure("Positive where the model gives more than the scale.")
-    rmse_tph = _figure()
+    model_t = number_or_null()
+    scale_t = number_or_null()
+    difference_percent = number_or_null(about="Positive where the model gives more than the scale.")
+    rmse_tph = number_or_null()
 
 
 class FlowPastSerializer(FlowSeriesSerializer):

@@ -11,7 +11,7 @@ from apps.vision.engine.decoding import from_colour
 from apps.vision.engine.frames import Frame
 from apps.vision.engine.gauge.camera import FixedCamera
 from apps.vision.engine.gauge.meter import Meter
-from apps.vision.engine.gauge.overlay import to_jpeg
+from apps.vision.engine.jpeg import to_jpeg
 from apps.vision.engine.video import video_writer
 
 

@@ -14,7 +14,7 @@ from apps.vision.engine.camera_files import read_camera
 from apps.vision.engine.decoding import decode_picture
 from apps.vision.engine.gauge.camera import FixedCamera, Gauge
 from apps.vision.engine.gauge.meter import Meter
-from apps.vision.engine.gauge.overlay import to_jpeg
+from apps.vision.engine.jpeg import to_jpeg
 from apps.vision.engine.sources import open_source, read_picture
 from tests.shared_data import DATA, needs_data
 from tests.vision import belts

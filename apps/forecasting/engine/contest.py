@@ -42,7 +42,9 @@ def contest(new: Trained, old: Model, old_rows_left: int) -> Result:
     forecast = backtest(old, new.series, new.origins[rows])
     errors = errors_of(forecast.mean, new.series, new.origins[rows])
     result = Result(new.model, rmse(new.errors[rows]), rmse(errors))
-    if result.replaced or np.isnan(errors).all():
-        return result if result.replaced else result._replace(model=old)
+    if result.replaced:
+        return result
+    if np.isnan(errors).all():
+        return result._replace(model=old)
     widening = max(1, np.nanquantile(np.abs(errors) / np.maximum(forecast.half_band, 1e-9), COVERAGE))
     return result._replace(model=replace(old, weights=old.weights._replace(band=old.weights.band * widening)))

@@ -20,8 +20,9 @@ from apps.vision.cameras.glimpses import Glimpse
 from apps.vision.engine.decoding import decode_picture
 from apps.vision.engine.frames import Frame, Unreadable
 from apps.vision.engine.gauge.meter import Meter
-from apps.vision.engine.gauge.overlay import annotate, to_jpeg
+from apps.vision.engine.gauge.overlay import annotate
 from apps.vision.engine.gauge.reading import Reading, Status
+from apps.vision.engine.jpeg import to_jpeg
 from apps.vision.models.cameras import Calibration, Camera
 
 logger = logging.getLogger(__name__)

@@ -14,7 +14,8 @@ from apps.vision.cameras.glimpses import WANTED_S, Glimpse
 from apps.vision.engine.decoding import decode_picture
 from apps.vision.engine.frames import Frame
 from apps.vision.engine.gauge.meter import Meter
-from apps.vision.engine.gauge.overlay import annotate, to_jpeg
+from apps.vision.engine.gauge.overlay import annotate
+from apps.vision.engine.jpeg import to_jpeg
 from apps.vision.engine.sources import open_file
 from apps.vision.engine.streams import live_frames
 from apps.vision.models.cameras import Camera

@@ -51,7 +51,3 @@ def annotate(frame: Frame, reading: Reading) -> Pixels:
         side = "right" if mm > 0 else "left" if mm < 0 else "(centred)"
         label(f"{abs(mm):.1f} mm {side}", 0, canvas.shape[0], _WHITE, size)
     return canvas
-
-
-def to_jpeg(picture: Pixels, quality: int = 82) -> bytes:
-    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

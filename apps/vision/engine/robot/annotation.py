@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from apps.common.engine.arrays import Floats, Pixels
+from apps.vision.engine.jpeg import to_jpeg
 from apps.vision.engine.robot.readings import RobotReading
 
 _RIM_BGR, _EDGE_BGR, _TEXT_BGR, _HALO_BGR = (255, 220, 60), (60, 230, 255), (255, 255, 255), (20, 20, 20)
@@ -40,4 +41,4 @@ def annotated_jpeg(picture: Pixels, reading: RobotReading) -> bytes:
     if zoom < 1:
         size = (_STORED_WIDTH_PX, max(1, round(zoom * picture.shape[0])))
         drawn = np.asarray(cv2.resize(drawn, size, interpolation=cv2.INTER_AREA), np.uint8)
-    return cv2.imencode(".jpg", drawn, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+    return to_jpeg(drawn, quality=80)
