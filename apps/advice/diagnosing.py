@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from apps.advice import belt_maps, stored_traces
+from apps.advice import belt_maps, ledger, stored_traces
 from apps.advice.advising import isolated, shift_gains
 from apps.advice.engine import evidence_messages
 from apps.advice.engine.causes import Cause
@@ -15,7 +15,7 @@ from apps.advice.engine.symptoms import Symptom, following
 from apps.advice.engine.trace import HISTORY_S, HOUR_S, LOOK_BACK_S, History
 from apps.advice.engine.verdict import SETTLE_S, judging_s
 from apps.advice.models import SectionCause
-from apps.advice.work import restarted_at_s
+from apps.advice.work import restarted_at_s, worked_at_s
 from apps.common.engine.messages import EMPTY
 from apps.plant.current import StoredPlant, current_plant
 from apps.plant.engine import layout
@@ -23,6 +23,15 @@ from apps.readings.queries import LatestValue, newest
 
 # A diagnosis is made again after this much more running.
 WARNING_EVERY_S, THIN_EVERY_S, CALM_EVERY_S = 30, 300, 1800
+
+
+@dataclass(frozen=True)
+class Diagnosed:
+    """What a run of `refresh_causes` read and made, so that job cards need not read it again. By section code."""
+
+    ledger: ledger.SiteLedger
+    latest_readings: Mapping[str, LatestValue]
+    symptoms: Mapping[str, Symptom | None]  # of the diagnoses that still hold
 
 
 def diagnose_section(
@@ -34,7 +43,9 @@ def diagnose_section(
         return Diagnosis(Cause.UNKNOWN, evidence_messages.NO_READINGS()), None
     end_s = latest.time_s
     conveyor, section = stored.plant.section_by_code[code]
-    worked_s = (restarted_at_s(stored) if restarted_s is None else restarted_s).get(section_id, -SETTLE_S) + SETTLE_S
+    if restarted_s is None:
+        restarted_s = restarted_at_s(stored, worked_at_s([section_id]))
+    worked_s = restarted_s.get(section_id, -SETTLE_S) + SETTLE_S
     from_s = min(max(stored_traces.calibrated_s(stored, code), worked_s), end_s + 1)
     trace = stored_traces.latest_running(stored, code, max(end_s - LOOK_BACK_S, from_s), end_s)
     history = stored_traces.hourly(stored, code, end_s - HISTORY_S, end_s)
@@ -52,24 +63,29 @@ def diagnose_section(
     return found, float(trace.time_s[-1]) if len(trace) else end_s
 
 
-def refresh_causes(budget_s: float, warning: Collection[int] = ()) -> None:
+def refresh_causes(budget_s: float, warning: Collection[int] = ()) -> Diagnosed:
     """Sections that warn or need work come first, then those that have waited longest, until the budget is spent."""
     stored, deadline = current_plant(), time.monotonic() + budget_s
-    latest_readings = stored_traces.latest_deviations(stored)
-    known, worked_s = SectionCause.objects.in_bulk(), restarted_at_s(stored)
+    site, latest_readings = ledger.of_site(stored), stored_traces.latest_deviations(stored)
+    known, restarted_s = SectionCause.objects.in_bulk(), restarted_at_s(stored, site.worked_s)
+    holding = {
+        code: known[pk] for code, pk in stored.section_ids.items() if _holds(stored, code, known.get(pk), restarted_s)
+    }
     in_hand = {pk for pk, last in known.items() if last.symptom and last.symptom["needs_work"]}
     due = [
-        (pk not in warning and pk not in in_hand, known[pk].made_s if pk in known else 0, code)
+        (pk not in warning and pk not in in_hand, holding[code].made_s if code in holding else 0, code)
         for code, pk in stored.section_ids.items()
         if code in latest_readings
-        and _is_due(known.get(pk), latest_readings[code], changed_s(stored, code, worked_s), warns=pk in warning)
+        and _is_due(
+            holding.get(code), latest_readings[code], _changed_s(stored, code, restarted_s), warns=pk in warning
+        )
     ]
     made: dict[str, Symptom | None] = {}
 
     def refresh(code: str) -> Symptom | None:
         pk = stored.section_ids[code]
         if code not in made:
-            made[code] = _refresh(stored, code, known.get(pk), latest_readings[code], worked_s, warns=pk in warning)
+            made[code] = _refresh(stored, code, known.get(pk), latest_readings[code], restarted_s, warns=pk in warning)
         return made[code]
 
     for _, _, code in sorted(due):
@@ -82,7 +98,9 @@ def refresh_causes(budget_s: float, warning: Collection[int] = ()) -> None:
                 if not (is_news and (upstream := refresh(other)) and upstream.cause is not Cause.NONE):
                     break
         if time.monotonic() > deadline:
-            return
+            break
+    symptoms = {code: Symptom.from_json(last.symptom) for code, last in holding.items()}
+    return Diagnosed(site, latest_readings, symptoms | made)
 
 
 def _refresh(
@@ -90,37 +108,45 @@ def _refresh(
     code: str,
     last: SectionCause | None,
     latest: LatestValue,
-    worked_s: Mapping[int, float],
+    restarted_s: Mapping[int, float],
     *,
     warns: bool,
 ) -> Symptom | None:
-    is_kept = last and not 0 < last.made_s < stored_traces.calibrated_s(stored, code)
+    pk = stored.section_ids[code]
+    is_kept = last and last.made_s >= stored_traces.calibrated_s(stored, code)
     earlier = Symptom.from_json(last.symptom) if last and is_kept else None
     found, mapped = Diagnosis(Cause.UNKNOWN, EMPTY), None
     # A day is long to read, and what it shows is remembered.
     is_new = not (last and earlier and earlier.needs_work and last.rewrites == latest.rewrites)
     with isolated(code):
-        found, end_s = diagnose_section(stored, code, worked_s, look_back=is_new)
+        found, end_s = diagnose_section(stored, code, restarted_s, look_back=is_new)
         mapped = belt_maps.keep(stored, code, found, end_s or 0, earlier)
-    judged_s = changed_s(stored, code, worked_s) + judging_s(stored.plant.section_by_code[code][0])
-    worked = bool(last and last.read_to_s < judged_s)
+    judged_s = _changed_s(stored, code, restarted_s) + judging_s(stored.plant.section_by_code[code][0])
+    worked = bool(last and (last.read_to_s < judged_s or last.restarted_s < restarted_s.get(pk, 0)))
     symptom = following(earlier, mapped, found.untested, worked=worked, warns=warns)
     read = {"made_s": time.time(), "read_to_s": latest.time_s, "rewrites": latest.rewrites}
-    SectionCause(pk=stored.section_ids[code], cause=found.cause, symptom=symptom and asdict(symptom), **read).save()
+    figures = symptom and asdict(symptom)
+    SectionCause(pk=pk, cause=found.cause, symptom=figures, restarted_s=restarted_s.get(pk, 0), **read).save()
     return symptom
 
 
-def changed_s(stored: StoredPlant, code: str, worked_s: Mapping[int, float]) -> float:
-    """When a section was last calibrated, adjusted or worked on. An older diagnosis no longer holds."""
+def _changed_s(stored: StoredPlant, code: str, restarted_s: Mapping[int, float]) -> float:
+    """When a section was last calibrated, adjusted or worked on."""
     return max(
         stored_traces.calibrated_s(stored, code),
         stored.adjusted_s.get(code, 0),
-        worked_s.get(stored.section_ids[code], 0),
+        restarted_s.get(stored.section_ids[code], 0),
     )
 
 
+def _holds(stored: StoredPlant, code: str, last: SectionCause | None, restarted_s: Mapping[int, float]) -> bool:
+    if last is None or last.restarted_s != restarted_s.get(last.pk, 0):
+        return False
+    return not last.made_s < _changed_s(stored, code, restarted_s) <= time.time()
+
+
 def _is_due(last: SectionCause | None, latest: LatestValue, changed_s: float, *, warns: bool) -> bool:
-    if last is None or last.made_s < changed_s <= time.time():
+    if last is None:
         return True
     is_open = last.cause == Cause.UNKNOWN or bool(last.symptom and last.symptom["needs_work"])
     every_s: float = WARNING_EVERY_S if warns else THIN_EVERY_S if is_open else CALM_EVERY_S

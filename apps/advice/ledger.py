@@ -2,31 +2,29 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from uuid import UUID
 
 import numpy as np
+from django.db import transaction
 
 from apps.advice import stored_traces
 from apps.advice.engine import evidence_messages as said
-from apps.advice.engine.trace import recent_s
-from apps.advice.engine.verdict import Comparison, Outcome, as_done, judge, judge_ramps, judging_s
-from apps.advice.engine.work import DoneWork, WorkKind
-from apps.advice.models import Verdict, Work, WorkVerdict
+from apps.advice.engine import skews
+from apps.advice.engine.verdict import Comparison, Outcome, as_done
+from apps.advice.engine.work import DoneWork
+from apps.advice.models import LedgerRevision, Verdict, Work, WorkVerdict
 from apps.advice.models.work import STANDING, Judged
 from apps.common.engine.arrays import Floats
 from apps.common.engine.messages import EMPTY, Message
-from apps.common.languages import for_programs
 from apps.plant.current import StoredPlant, current_plant
 from apps.plant.engine.description import FrameAngles
 from apps.plant.past import FrameHistory, frame_histories
-from apps.readings.queries import LatestValue
 
 JUDGED_OVER_S = 86_400  # on either side of an adjustment; longer would credit it with unrelated changes
-RUNNING_AFTER_S = 6 * 3600  # of running within that time, at most
-SOONEST_AGAIN_S = 10
 LONGEST_STOP_S = 28 * 86_400  # on either side of work, across which it is still judged
 
 
@@ -47,7 +45,7 @@ class Adjustment:
     work: Work | None = None
     calibrated_since: bool = False
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:  # English
         return f"{self.old} to {self.new} at {self.set_at.timestamp()}, from {self.start_s} to {self.end_s}"
 
@@ -70,21 +68,30 @@ class LedgerEntry:
     @property
     def done(self) -> DoneWork | None:
         """Its work, as the next remedy takes it into account."""
+        done = self._as_judged
+        return replace(done, pending=False) if done and done.pending and self.is_judged and self.final else done
+
+    @cached_property
+    def is_judged(self) -> bool:
+        """Whether its verdict was made for the change as that now stands."""
+        return self.verdict is not None and self.verdict.fingerprint == self.adjustment.fingerprint
+
+    @cached_property
+    def _as_judged(self) -> DoneWork | None:
         if not (work := self.adjustment.work):
             return None
         done, found = work.done, self.verdict
-        if not found or found.fingerprint != self.adjustment.fingerprint:
+        if not (found and self.is_judged):
             return done
         counts, shift = (found.revolutions_before, found.revolutions_after), (found.shift_mm, found.shift_error_mm)
         done = as_done(done, Comparison(Outcome(found.outcome), EMPTY, counts, None, None, *shift))
         # A sensor that has been calibrated since may count the other way, or in other steps.
-        shift_mm = None if self.adjustment.calibrated_since else done.shift_mm
-        return replace(done, pending=done.pending and not self.final, shift_mm=shift_mm)
+        return replace(done, shift_mm=None) if self.adjustment.calibrated_since else done
 
     @property
     def final(self) -> bool:
         end_s, found = self.adjustment.end_s, self.verdict
-        is_read = found and found.fingerprint == self.adjustment.fingerprint and found.read_to_s >= end_s
+        is_read = found and self.is_judged and found.read_to_s >= end_s
         return bool(is_read) or time.time() > end_s
 
     @property
@@ -95,6 +102,79 @@ class LedgerEntry:
         if self.adjustment.work or not (alone and self.verdict and self.verdict.shift_mm is not None):
             return None
         return self.verdict.shift_mm / (new.elevation_deg - old.elevation_deg)
+
+
+@dataclass(frozen=True)
+class SectionLedger:
+    entries: Sequence[LedgerEntry]  # newest first
+
+    @cached_property
+    def work(self) -> list[LedgerEntry]:
+        """Oldest first."""
+        return [entry for entry in reversed(self.entries) if entry.adjustment.work]
+
+    @cached_property
+    def unsettled(self) -> list[LedgerEntry]:
+        """Those whose verdict later readings may change."""
+        return [
+            entry
+            for entry in self.entries
+            if not (entry.verdict and entry.is_judged and entry.verdict.read_to_s >= entry.adjustment.end_s)
+            or entry.outcome == Outcome.NOT_ENOUGH_DATA
+        ]
+
+    @cached_property
+    def response(self) -> float | None:
+        """To a skew, in mm for each mm of dose."""
+        return skews.measured_response(self.done) if self.work else None
+
+    @property
+    def done(self) -> list[DoneWork]:
+        """Oldest first."""
+        return [done for entry in self.work if (done := entry.done)]
+
+
+@dataclass(frozen=True)
+class SiteLedger:
+    stored: StoredPlant
+    revisions: Mapping[int, UUID]
+    sections: Mapping[str, SectionLedger]  # by code, those that have any entry
+
+    @cached_property
+    def worked_s(self) -> dict[int, float]:
+        """When each section last had work done, by id, for those that have."""
+        return {
+            self.stored.section_ids[code]: own.work[-1].adjustment.set_at.timestamp()
+            for code, own in self.sections.items()
+            if own.work
+        }
+
+
+_cached: SiteLedger | None = None
+
+
+def of_site(stored: StoredPlant) -> SiteLedger:
+    """For routines. Each process keeps it, and reads only the sections whose revision has changed."""
+    global _cached
+    site, present = _cached, revisions()
+    if site is None or site.stored is not stored:
+        site = _cached = SiteLedger(stored, present, of_sections(stored, stored.section_ids))
+    elif site.revisions != present:
+        changed = {code for code, pk in stored.section_ids.items() if present.get(pk) != site.revisions.get(pk)}
+        kept = {code: own for code, own in site.sections.items() if code not in changed}
+        site = _cached = SiteLedger(stored, present, kept | of_sections(stored, changed))
+    return site
+
+
+def revisions() -> dict[int, UUID]:
+    return dict(LedgerRevision.objects.values_list("pk", "token"))
+
+
+def of_sections(stored: StoredPlant, codes: Collection[str]) -> dict[str, SectionLedger]:
+    found = defaultdict(list)
+    for entry in entries(adjustments(stored, codes)) if codes else ():
+        found[entry.adjustment.section].append(entry)
+    return {code: SectionLedger(own) for code, own in found.items()}
 
 
 def adjustments(stored: StoredPlant, codes: Collection[str] | None = None) -> list[Adjustment]:
@@ -124,10 +204,13 @@ def entries(chosen: Sequence[Adjustment]) -> list[LedgerEntry]:
     ]
 
 
+@transaction.atomic
 def forget_verdicts(chosen: Sequence[Adjustment]) -> None:
     """The routine then makes them again."""
     Verdict.objects.filter(pk__in=[adjustment.pk for adjustment in chosen if not adjustment.work]).delete()
     WorkVerdict.objects.filter(pk__in=[adjustment.pk for adjustment in chosen if adjustment.work]).delete()
+    ids = current_plant().section_ids
+    LedgerRevision.renew(ids[adjustment.section] for adjustment in chosen if adjustment.section in ids)
 
 
 @lru_cache(maxsize=1)
@@ -157,73 +240,3 @@ def _changes(code: str, history: FrameHistory, works: Sequence[Work], calibrated
             Adjustment(work.pk, code, work.done_at, work.done_by, work.note, frame, frame, *stretch, work, since)
         )
     return found
-
-
-def refresh_verdicts(budget_s: float) -> None:
-    stored, deadline = current_plant(), time.monotonic() + budget_s
-    if not (changes := adjustments(stored)):
-        return
-    latest_readings = stored_traces.latest_deviations(stored)
-    for entry in entries(changes):
-        latest = latest_readings.get(entry.adjustment.section)
-        if latest and _is_due(stored, entry, latest):
-            _judge(stored, entry.adjustment, latest)
-            if time.monotonic() > deadline:
-                return
-
-
-def _is_due(stored: StoredPlant, entry: LedgerEntry, latest: LatestValue) -> bool:
-    """Often at first and then ever more rarely, and once more when its stretch is complete."""
-    adjustment, verdict = entry.adjustment, entry.verdict
-    if verdict is None or verdict.fingerprint != adjustment.fingerprint:
-        return True
-    set_s, now_s = adjustment.set_at.timestamp(), time.time()
-    if verdict.read_to_s < adjustment.end_s:
-        again_s = verdict.read_to_s + max(SOONEST_AGAIN_S, (verdict.read_to_s - set_s) / 10)
-        if latest.time_s >= min(again_s, adjustment.end_s):
-            return True
-        # The next card waits for it, however long the belt has stood since the work.
-        conveyor, done = stored.plant.section_by_code[adjustment.section][0], entry.done
-        has_run = latest.time_s >= verdict.read_to_s + judging_s(conveyor) / 4
-        if done and done.pending and has_run and not stored_traces.stands(stored, adjustment.section):
-            return True
-    # Readings that came late may fill what was missing.
-    waited = now_s - verdict.made_s >= min((now_s - set_s) / 500, 3600)
-    return verdict.outcome == Outcome.NOT_ENOUGH_DATA and latest.rewrites != verdict.rewrites and waited
-
-
-def _judge(stored: StoredPlant, adjustment: Adjustment, latest: LatestValue) -> None:
-    code, set_s = adjustment.section, adjustment.set_at.timestamp()
-    place, work = stored.plant.section_by_code[code], adjustment.work
-    until_s = max(min(adjustment.end_s, latest.time_s), set_s)
-    after, is_complete = stored_traces.nearest_day(stored, code, set_s, until_s)
-    if work and work.kind == WorkKind.RAMP:
-        found = judge_ramps(*place, stored_traces.nearest_day(stored, code, set_s, adjustment.start_s)[0], after)
-    else:
-        before, _ = stored_traces.nearest_day(stored, code, set_s, adjustment.start_s, stored_traces.latest_running)
-        # Work is judged as soon as it can be, or a new fault hours later would be blamed on it, and it would be undone.
-        for running_s in sorted({recent_s(place[0]) / 2 if work else RUNNING_AFTER_S, RUNNING_AFTER_S}):
-            found = judge(*place, adjustment.old, adjustment.new, before, after[: round(running_s / after.step_s)])
-            if found.outcome is not Outcome.NOT_ENOUGH_DATA:
-                break
-    before_mm, after_mm = found.before_mm or (None, None), found.after_mm or (None, None)
-    (WorkVerdict if work else Verdict)(
-        pk=adjustment.pk,
-        outcome=found.outcome,
-        reason=for_programs(str(found.reason)),
-        reason_data=found.reason.to_json(),
-        revolutions_before=found.revolutions[0],
-        revolutions_after=found.revolutions[1],
-        before_left_mm=before_mm[0],
-        before_right_mm=before_mm[1],
-        after_left_mm=after_mm[0],
-        after_right_mm=after_mm[1],
-        shift_mm=found.shift_mm,
-        shift_error_mm=found.shift_error_mm,
-        gain=found.gain,
-        gain_error=found.gain_error,
-        fingerprint=adjustment.fingerprint,
-        made_s=time.time(),
-        read_to_s=max(latest.time_s, adjustment.end_s) if is_complete else latest.time_s,
-        rewrites=latest.rewrites,
-    ).save()

@@ -1,6 +1,6 @@
 import time
 
-from apps.advice import advising, ledger, past_maps, splices
+from apps.advice import advising, judging, past_maps, splices
 from apps.jobs.routines import routine
 
 
@@ -16,7 +16,7 @@ def count_distributions() -> None:
 
 @routine("advice.judge", every_s=5)
 def judge() -> None:
-    ledger.refresh_verdicts(budget_s=1)
+    judging.refresh_verdicts(budget_s=1)
 
 
 @routine("advice.map_past_days", every_s=10)

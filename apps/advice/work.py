@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from apps.advice.engine.remedies import Code
 from apps.advice.engine.trace import HISTORY_S
 from apps.advice.engine.work import FIGURES, WorkKind
-from apps.advice.models import JobCard, SectionCause, Work, advice_restarted
+from apps.advice.models import JobCard, LedgerRevision, Work, advice_restarted
 from apps.advice.models.work import STANDING
 from apps.common.engine.errors import InputError
 from apps.common.engine.messages import words
@@ -66,7 +66,7 @@ def record_work(
     touched = [section.pk, *(present.also_for.values_list("pk", flat=True) if present else ())]
     outdated = JobCard.objects.filter(section__in=touched, closed_at=None)
     outdated.update(closed_at=now, ending=JobCard.Ending.WITHDRAWN)
-    _start_afresh(touched)
+    _announce(touched)
     return work
 
 
@@ -95,7 +95,7 @@ def withdraw_work(work: Work, reason: str, *, by: str) -> None:
     work.withdrawn_at, work.withdrawn_by, work.withdrawn_reason = timezone.now(), by, reason
     work.save()
     JobCard.objects.filter(pk=work.job_card_id or 0).update(ending=JobCard.Ending.WITHDRAWN)
-    _start_afresh([work.section_id])
+    _announce([work.section_id])
 
 
 def worked_at_s(section_ids: Collection[int], *, changing: bool = False) -> dict[int, float]:
@@ -105,13 +105,17 @@ def worked_at_s(section_ids: Collection[int], *, changing: bool = False) -> dict
     return {pk: done_at.timestamp() for pk, done_at in work.values_list("section").annotate(Max("done_at"))}
 
 
-def restarted_at_s(stored: StoredPlant) -> dict[int, float]:
-    """When each section last had work done, or the card that it waited for had. Only the running since then counts."""
-    now, code_of, found = timezone.now(), stored.codes("section"), worked_at_s(stored.section_ids.values())
+def restarted_at_s(stored: StoredPlant, worked_s: Mapping[int, float]) -> dict[int, float]:
+    """When each section last had work done (`worked_s`), or the card that it waited for had.
+
+    Only the running since then counts.
+    """
+    now, code_of, found = timezone.now(), stored.codes("section"), dict(worked_s)
     own, until = Q(section=OuterRef("section")), Coalesce(OuterRef("closed_at"), Value(now))
     work = Work.objects.filter(own, STANDING, done_at__lte=until).order_by("-done_at").values("done_at")
     settings = FrameSetting.objects.filter(own, set_at__lte=until).order_by("-set_at").values("set_at")
-    cards = JobCard.objects.exclude(closed_at__lt=now - timedelta(seconds=HISTORY_S)).filter(also_for__isnull=False)
+    is_recent = Q(closed_at=None) | Q(closed_at__gte=now - timedelta(seconds=HISTORY_S))
+    cards = JobCard.objects.filter(is_recent, also_for__isnull=False)
     rows = cards.values_list("also_for", "issued_at", Subquery(work[:1]), Subquery(settings[:1]))
     for pk, issued_at, done_at, set_at in rows:
         # A curve's own readings are moved to its new setting, so they still count.
@@ -137,8 +141,7 @@ def _close(card: JobCard, now: datetime) -> None:
     card.save(update_fields=["closed_at", "ending"])
 
 
-def _start_afresh(section_ids: Collection[int]) -> None:
-    """They are diagnosed again at once, even if the work is dated before their last diagnosis."""
-    SectionCause.objects.filter(pk__in=section_ids).update(made_s=0, read_to_s=0)
+def _announce(section_ids: Collection[int]) -> None:
+    LedgerRevision.renew(section_ids)
     for pk in section_ids:
         advice_restarted.send(Section, section_id=pk)

@@ -2,7 +2,7 @@ import time
 
 from django.utils import timezone
 
-from apps.advice import diagnosing, job_cards
+from apps.advice import diagnosing, issuing
 from apps.alarms.queries import strip
 from apps.forecasting import schedule
 from apps.jobs.routines import routine
@@ -59,8 +59,8 @@ def beat_streams() -> None:
 @routine("monitoring.diagnose", every_s=2)
 def diagnose() -> None:
     warning = set(SectionState.objects.filter(warns=True).values_list("pk", flat=True))
-    diagnosing.refresh_causes(budget_s=0.3, warning=warning)
-    job_cards.refresh_cards(budget_s=0.2, warning=warning)
+    diagnosed = diagnosing.refresh_causes(budget_s=0.3, warning=warning)
+    issuing.refresh_cards(diagnosed, budget_s=0.2, warning=warning)
 
 
 @routine("monitoring.retrain", every_s=3)

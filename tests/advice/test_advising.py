@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from apps.advice import ledger
+from apps.advice import judging, ledger
 from apps.advice.diagnosing import diagnose_section
 from apps.advice.engine.causes import Cause
 from apps.advice.live import WarningSection, advise_sections
@@ -33,7 +33,7 @@ def cause():
 
 
 def verdicts(api_as):
-    ledger.refresh_verdicts(10)
+    judging.refresh_verdicts(10)
     return api_as("viewer").get("/api/v1/sections/TB-curve/verdicts/").json()["results"]
 
 
@@ -112,7 +112,7 @@ def test_a_verdict_ripens_and_its_shift_refines_the_advice(test_bed, api_as):
     assert entry["shift_mm_per_deg"] == pytest.approx(-21.6)
     store(set_s + 1500, 10, 68, speed_mps=5, feed_tph=0)
     assert advice(68).frame.elevation_deg == 5
-    Verdict.objects.all().delete()
+    ledger.forget_verdicts(ledger.adjustments(current_plant()))
     assert advice(68).frame.elevation_deg == 6
 
 

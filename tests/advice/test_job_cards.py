@@ -1,10 +1,15 @@
 """From a drift to its job card, the work and the verdict, through the live cycle and the API."""
 
+import re
+
 import numpy as np
 import pytest
 
-from apps.advice import ledger
-from apps.advice.models import JobCard, Work
+from apps.advice import judging, ledger
+from apps.advice.engine import remedies
+from apps.advice.engine.work import WorkKind
+from apps.advice.models import JobCard, SectionCause, Work
+from apps.advice.work import record_work
 from apps.common.times import at
 from apps.monitoring.tasks import diagnose
 from apps.plant.current import current_plant
@@ -28,7 +33,7 @@ def run(room, seconds, feed_tph=0, **sizes_mm):
         for code, mm in sizes_mm.items()
     }
     room.run(seconds - 4, every_s=seconds, TB_speed=5, TB_feed=feed_tph, **values)
-    ledger.refresh_verdicts(60)
+    judging.refresh_verdicts(60)
     for _ in sizes_mm:
         diagnose()
     room.run(4, every_s=4, TB_speed=5, TB_feed=feed_tph, **values)
@@ -174,3 +179,25 @@ def test_sections_on_one_curve_get_one_setting_and_one_card(room):
     assert (card.section.code, card.also_for.get().code) == ("OL-entry", "OL-curve")
     assert room.api.post(f"/api/v1/job-cards/{card.pk}/done/").json()["ending"] == "done"
     assert [section.frame.elevation_deg for section in current_plant().plant.conveyor_by_code["OL"].sections] == [6, 6]
+
+
+def test_routines_read_and_plan_only_what_has_changed(room, monkeypatch, django_assert_max_num_queries):
+    for days in range(1, 6):
+        record_work(Section.objects.get(code="S1"), WorkKind.CLEAN, {}, by="", done_at=at(room.now_s - days * 3e6))
+    run(room, 300, S0=70, S1=62, S2=0)
+    diagnose()
+    plans, real_plan = [], remedies.plan
+    monkeypatch.setattr(remedies, "plan", lambda *inputs: plans.append(inputs) or real_plan(*inputs))
+    with django_assert_max_num_queries(14) as idle:
+        diagnose()
+        judging.refresh_verdicts(60)
+    history_or_write = re.compile(r'"advice_work"\."|verdict|^(INSERT|UPDATE|DELETE)')
+    assert [query["sql"] for query in idle if history_or_write.search(query["sql"])] == []
+    assert (plans, JobCard.objects.filter(closed_at=None).count()) == ([], 1)
+
+    # Work that is dated before the last diagnosis counts too, and the other sections' ledgers are not read for it.
+    ledgers = ledger.of_site(current_plant()).sections
+    record_work(Section.objects.get(code="S2"), WorkKind.CLEAN, {}, by="", done_at=at(room.now_s - 5))
+    diagnose()
+    assert (len(plans), ledger.of_site(current_plant()).sections["S1"] is ledgers["S1"]) == (1, True)
+    assert SectionCause.objects.get(section__code="S2").cause == "unknown"

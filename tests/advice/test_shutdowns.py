@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from apps.advice import ledger, past_maps
+from apps.advice import judging, past_maps
 from apps.advice.engine import remedies
 from apps.advice.models import JobCard
 from apps.common.times import at
@@ -39,7 +39,7 @@ def mark_done(room, code="S0"):
 def stand(room, seconds):
     room.now_s += seconds
     room.run(5, every_s=5, TB_speed=0, S0_deviation=lambda t: 60 + t / 10)
-    ledger.refresh_verdicts(60)
+    judging.refresh_verdicts(60)
     diagnose()
 
 
@@ -100,7 +100,7 @@ def test_a_splice_is_one_job_and_keeps_its_card_beside_another_like_it(room):
 def test_a_conveyor_that_cannot_be_planned_keeps_its_cards(room, monkeypatch, caplog):
     run(room, 200, S0=70)
     monkeypatch.setattr(remedies, "plan", None)
-    diagnose()
+    run(room, 40, S0=72)
     assert (list(cards()), "TB" in caplog.text) == (["S0"], True)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from apps.advice import diagnosing, job_cards
+from apps.advice import diagnosing, issuing
 from apps.advice.models import Splice, Work
 from apps.plant.current import current_plant
 from apps.readings.store import store_readings
@@ -21,8 +21,7 @@ def test_a_fitter_takes_cards_from_the_work_list_and_registers_a_splice(pages, t
         "S1-deviation": noise - 55,
     }.items():
         store_readings(current_plant().sensor_ids[code], ago(400) + SECONDS, values + 0 * SECONDS, live=False)
-    diagnosing.refresh_causes(60)
-    job_cards.refresh_cards(60)
+    issuing.refresh_cards(diagnosing.refresh_causes(60), 60)
 
     page = pages.open("/work/")
     page.locator("#jobs tr", has_text="Skew idlers").get_by_role("link", name="Job card").click()
@@ -44,7 +43,7 @@ def test_a_fitter_takes_cards_from_the_work_list_and_registers_a_splice(pages, t
     expect(page.locator("#pieces strong")).to_have_text("<7>")
     assert Splice.objects.get().history.get().history_user.username == "admin"
 
-    job_cards.refresh_cards(60)
+    issuing.refresh_cards(diagnosing.refresh_causes(60), 60)
     page = pages.open("/sections/S0/job/")
     expect(page.locator("#remedy")).to_contain_text("Inspect splice <7>")
     expect(page.locator("#arrival")).not_to_be_empty()

@@ -9,7 +9,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from apps.advice import diagnosing, ledger, stored_distributions
+from apps.advice import diagnosing, judging, stored_distributions
 from apps.advice.models import SectionCause, Verdict
 from apps.common.times import at
 from apps.flow.stored_signals import sensor_series
@@ -135,7 +135,7 @@ def test_undoing_takes_away_the_model_the_verdict_the_cause_and_the_reports_figu
     assert schedule.training_due() == [(test_bed.section_ids["TB-curve"], schedule.ENOUGH_DATA)]
     model_trained_until(test_bed, start_s + 899)
     adjust(start_s + 450, 4)
-    ledger.refresh_verdicts(10)
+    judging.refresh_verdicts(10)
     diagnosing.refresh_causes(10)
     assert reporting.report(at(start_s), at(start_s + 900)).sections[0].beyond_limit_s == 900
 

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.advice import ledger
+from apps.advice import judging, ledger
 from apps.advice.models import Verdict
 from apps.common.times import at
 from apps.plant.current import current_plant
@@ -31,7 +31,7 @@ def test_back_dating_and_correcting_recount_the_time_that_they_touch(correct):
     assert beyond_warning_s() == 1000
     assert correct(setting, set_at=at(START_S + 2000).isoformat()).status_code == 200
     assert beyond_warning_s() == 2000
-    ledger.refresh_verdicts(budget_s=60)
+    judging.refresh_verdicts(budget_s=60)
     assert Verdict.objects.exists()
     answer = correct(setting, elevation_deg=3).json()
     assert (beyond_warning_s(), ledger.adjustments(current_plant()), Verdict.objects.count()) == (3600, [], 0)

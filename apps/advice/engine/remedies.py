@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from apps.advice.engine import skews
+from apps.advice.engine import belt_map, skews
 from apps.advice.engine.causes import Cause
 from apps.advice.engine.symptoms import Symptom
 from apps.advice.engine.verdict import judging_s
@@ -19,6 +19,8 @@ from apps.plant.engine.description import ConveyorSpec, FrameAngles, SectionSpec
 STRAND_REACH_M, PULLEY_REACH_M = 1000, 60
 # A drift fades as it travels. One that is this many times larger downstream has a cause of its own there.
 OWN_CAUSE_RATIO = 2
+# A step's size follows the belt's wander. It is another job only once it is out by this factor.
+SAME_STEP_RATIO = 1.5
 LOOK_UPSTREAM_M = 30  # a fault that steers the belt is usually within this distance of where the drift shows
 
 
@@ -42,6 +44,14 @@ _WORK = {
     Code.CLEAN: WorkKind.CLEAN,
     Code.INSPECT_IDLERS: WorkKind.INSPECTION,
 }
+# Figures that may change while the job stays the same. The light running in a diagnosis comes and goes, and some faults
+# throw the belt both ways.
+_NOT_THE_JOB = {
+    Code.SKEW_IDLERS: ("check_empty",),
+    Code.SQUARE_IDLERS: ("runs",),
+    Code.INSPECT_BELT: ("runs",),
+    Code.EASE_RAMP: ("runs",),
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,27 @@ class Remedy:
         if self.code is Code.INSPECT_BELT and self.figures["splice"]:
             return f"splice {self.figures['splice']}"  # English
         return self.code.value if self.code in (Code.INSPECT_BELT, Code.EASE_RAMP) else ""
+
+    def is_same_job(self, other: "Remedy", conveyor: ConveyorSpec) -> bool:
+        """Whether a card that was issued for one serves for the other too."""
+        if self._job != other._job:
+            return False
+        if self.code is Code.SKEW_IDLERS:
+            less_mm, more_mm = sorted(job.figures["move_mm"] * len(job.figures["idlers_m"]) for job in (self, other))
+            return bool(more_mm <= SAME_STEP_RATIO * less_mm)
+        if self.figures.get("belt_position_m") is None:
+            return True
+        places = (job.figures["belt_position_m"] / conveyor.revolution_m for job in (self, other))
+        return bool(belt_map.apart(*places) <= belt_map.same_place_share(conveyor))
+
+    @property
+    def _job(self) -> dict[str, Any]:
+        """What must be equal. A step may be spread over more sets or fewer, from the same first one."""
+        left_out = ("move_mm", *_NOT_THE_JOB.get(self.code, ()))
+        return {name: value for name, value in self.to_json().items() if name not in left_out} | {
+            "idlers_m": list(self.figures.get("idlers_m", ()))[:1],
+            "belt_position_m": self.figures.get("belt_position_m") is not None,
+        }
 
     def as_work(self) -> tuple[WorkKind, dict[str, Any]]:
         """What a fitter who does as it says has done. Setting frames is recorded as their new angles instead."""

@@ -57,6 +57,8 @@ class SectionCause(models.Model):
     # The sensor's newest reading at the time, and its count of changes to the past.
     read_to_s = models.FloatField()
     rewrites = models.BigIntegerField()
+    # The work that its running was counted from. Work may be dated back or withdrawn, so `made_s` cannot tell.
+    restarted_s = models.FloatField(db_default=0)
 
     def __str__(self) -> str:
         return self.cause

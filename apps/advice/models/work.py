@@ -1,6 +1,8 @@
 """Job cards, the work that was done, and the verdict on each change."""
 
+from collections.abc import Iterable
 from typing import Any
+from uuid import uuid4
 
 from django.db import models
 from django.urls import reverse
@@ -36,6 +38,7 @@ class JobCard(models.Model):
         constraints = [
             models.UniqueConstraint(name="one_open_card", fields=["section"], condition=models.Q(closed_at=None))
         ]
+        indexes = [models.Index(name="cards_by_closing", fields=["closed_at"])]
 
     def __str__(self) -> str:
         return f"job card {self.pk}"
@@ -132,3 +135,19 @@ class Verdict(Judged):
 
 class WorkVerdict(Judged):
     work = models.OneToOneField(Work, models.CASCADE, primary_key=True, related_name="verdict")
+
+
+class LedgerRevision(models.Model):
+    """Changes with a section's work and verdicts, so that routines read its ledger again only then."""
+
+    section = models.OneToOneField(Section, models.CASCADE, primary_key=True, related_name="+")
+    token = models.UUIDField()
+
+    def __str__(self) -> str:
+        return str(self.token)
+
+    @classmethod
+    def renew(cls, section_ids: Iterable[int]) -> None:
+        """To be called in the transaction that makes the change."""
+        rows = [cls(pk=pk, token=uuid4()) for pk in sorted(set(section_ids))]
+        cls.objects.bulk_create(rows, update_conflicts=True, unique_fields=["section"], update_fields=["token"])
