@@ -15,6 +15,7 @@ from apps.common.engine.arrays import Bools, array_literal
 from apps.readings.engine import packing
 from apps.readings.engine.columns import POSTGRES_EPOCH_S, US, Columns, ReadingColumns, TotalColumns, month_us
 from apps.readings.engine.series import RAW
+from apps.readings.prepared import Prepared
 
 # A block is read whole. With fewer entries its row would take much of the room, and with more a short read is slow.
 BLOCK_ENTRIES = 2048
@@ -34,7 +35,12 @@ TOTAL_BYTES = """string_agg(
 TOTAL_SIZE, READING_SIZE = 40, 24
 BLOCK_BYTES = "string_agg(int4send(length(data)) || data, '')"
 
-_KEYS = """
+# The parameters that `span_parameters` gives.
+SPAN_TYPES = {"ids": "int[]", "firsts": "int8[]", "lasts": "int8[]"}
+SPAN_TYPES |= dict.fromkeys(["first_us", "last_us", "end_us"], "int8")
+
+_KEYS = Prepared(
+    """
     SELECT found.* FROM unnest(%(ids)s::int[], %(firsts)s::int8[], %(lasts)s::int8[]) AS span (id, from_us, to_us),
     LATERAL (
         SELECT sensor_id, width_s, first_us, last_us FROM readings_block
@@ -42,16 +48,31 @@ _KEYS = """
           AND last_us >= %(first_us)s AND last_us < %(end_us)s
         ORDER BY last_us LIMIT %(limit)s
     ) AS found
-"""
+    """,
+    without="seqscan",
+    **SPAN_TYPES,
+    width="int",
+    limit="int8",
+)
 
-_SMALL_BEFORE = """
+_SMALL_BEFORE = Prepared(
+    """
     SELECT sensor_id, width_s, first_us, last_us FROM (
-        SELECT * FROM readings_block WHERE sensor_id = %s AND width_s = %s AND last_us >= %s AND last_us < %s
+        SELECT * FROM readings_block
+        WHERE sensor_id = %(sensor)s AND width_s = %(width)s AND last_us >= %(month_us)s AND last_us < %(first_us)s
         ORDER BY last_us DESC LIMIT 1
-    ) AS before WHERE entries < %s
-"""
+    ) AS before WHERE entries < %(entries)s
+    """,
+    without="seqscan bitmapscan",
+    **dict.fromkeys(["sensor", "width", "entries"], "int"),
+    **dict.fromkeys(["month_us", "first_us"], "int8"),
+)
 
-_CHOSEN = "readings_block WHERE sensor_id = %s AND width_s = %s AND last_us = ANY(%s::int8[])"
+_CHOSEN = "readings_block WHERE sensor_id = %(sensor)s AND width_s = %(width)s AND last_us = ANY(%(lasts)s)"
+_LOAD, _DELETE = (
+    Prepared(sql, without="seqscan", sensor="int", width="int", lasts="int8[]")
+    for sql in (f"SELECT data FROM {_CHOSEN} ORDER BY last_us", f"DELETE FROM {_CHOSEN}")
+)
 
 Spans = Mapping[int, tuple[int, int]]  # by sensor id, the first and the last microsecond
 
@@ -84,7 +105,7 @@ def blocks_of(blob: bytes | None) -> list[Any]:
 
 
 def span_parameters(spans: Spans) -> dict[str, Any]:
-    """The outer bounds are given as constants too, so that other months' partitions are left out of the plan."""
+    """The outer bounds are given too, so that other months' partitions are not opened."""
     firsts_us, lasts_us = zip(*spans.values(), strict=True)
     arrays = {"ids": list(spans), "firsts": firsts_us, "lasts": lasts_us}
     first_us, last_us = int(min(firsts_us)), int(max(lasts_us))
@@ -108,9 +129,7 @@ def overlapping(spans: Spans, width_s: int = RAW, limit: int | None = None) -> l
     """By sensor, and then oldest first."""
     if not spans:
         return []
-    with connection.cursor() as cursor:
-        cursor.execute(_KEYS, span_parameters(spans) | {"width": width_s, "limit": limit})
-        return [BlockKey(*row) for row in cursor.fetchall()]
+    return [BlockKey(*row) for row in _KEYS.rows(span_parameters(spans) | {"width": width_s, "limit": limit})]
 
 
 def locked(spans: Spans) -> list[BlockKey]:
@@ -144,9 +163,8 @@ def put_in(sensor_id: int, width_s: int, new: Columns) -> None:
     first_us, last_us = int(new.time_us[0]), int(new.time_us[-1])
     keys = overlapping({sensor_id: (first_us, last_us)}, width_s)
     if not keys or keys[0].first_us > first_us:
-        with connection.cursor() as cursor:
-            cursor.execute(_SMALL_BEFORE, [sensor_id, width_s, int(month_us(first_us)), first_us, BLOCK_ENTRIES // 2])
-            keys = [*(BlockKey(*row) for row in cursor.fetchall()), *keys]
+        given = {"sensor": sensor_id, "width": width_s, "month_us": int(month_us(first_us)), "first_us": first_us}
+        keys = [*(BlockKey(*row) for row in _SMALL_BEFORE.rows(given | {"entries": BLOCK_ENTRIES // 2})), *keys]
     whole = type(new).merged([*_load(keys), new]).one_per_time()
     count = -(-len(whole) // BLOCK_ENTRIES)
     parts = [whole[len(whole) * part // count : len(whole) * (part + 1) // count] for part in range(count)]
@@ -156,17 +174,15 @@ def put_in(sensor_id: int, width_s: int, new: Columns) -> None:
 def _load(keys: Sequence[BlockKey]) -> list[Any]:
     if not keys:
         return []
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT data FROM {_CHOSEN} ORDER BY last_us", _chosen(keys))
-        return [packing.unpack(data) for (data,) in cursor.fetchall()]
+    return [packing.unpack(data) for (data,) in _LOAD.rows(_chosen(keys))]
 
 
 def _replace(sensor_id: int, width_s: int, old: Sequence[BlockKey], new: Sequence[Columns]) -> None:
     rows = [(sensor_id, width_s, *block.time_us[[0, -1]].tolist(), len(block), packing.pack(block)) for block in new]
-    with connection.cursor() as cursor:
-        if old:
-            cursor.execute(f"DELETE FROM {_CHOSEN}", _chosen(old))
-        if rows:
+    if old:
+        _DELETE.rows(_chosen(old))
+    if rows:
+        with connection.cursor() as cursor:
             cursor.execute(
                 "INSERT INTO readings_block (sensor_id, width_s, first_us, last_us, entries, data) VALUES "
                 + ", ".join(["(%s, %s, %s, %s, %s, %s)"] * len(rows)),
@@ -174,5 +190,6 @@ def _replace(sensor_id: int, width_s: int, old: Sequence[BlockKey], new: Sequenc
             )
 
 
-def _chosen(keys: Sequence[BlockKey]) -> list[Any]:
-    return [keys[0].sensor_id, keys[0].width_s, array_literal([key.last_us for key in keys])]
+def _chosen(keys: Sequence[BlockKey]) -> dict[str, Any]:
+    lasts_us = array_literal([key.last_us for key in keys])
+    return {"sensor": keys[0].sensor_id, "width": keys[0].width_s, "lasts": lasts_us}

@@ -20,6 +20,7 @@ from apps.readings import blocks, reclaiming, rollups
 from apps.readings.engine.columns import US, Columns
 from apps.readings.engine.series import RAW, ROLLUP_WIDTHS_S
 from apps.readings.partitions import BLOCKS, DAY_US, ROWS, Partition, ensure_partitions, partitions, settled_us
+from apps.readings.prepared import Prepared
 
 logger = logging.getLogger(__name__)
 
@@ -78,6 +79,10 @@ _TAKE_ROLLUPS = f"""
         RETURNING start_s AS time_s, *
     ) SELECT {blocks.TOTAL_BYTES} FROM taken
 """
+_TAKE_OWN_ROWS, _TAKE_OWN_ROLLUPS, _NEXT_OWN_ROW, _NEXT_OWN_ROLLUP = (
+    Prepared(sql, without="seqscan bitmapscan", sensor="int", width="int", from_s="float8", to_s="float8", rows="int")
+    for sql in (_TAKE_ROWS, _TAKE_ROLLUPS, _NEXT_ROW.format(_OWN_ROWS), _NEXT_ROLLUP.format(_OWN_ROLLUPS))
+)
 
 _pass: Iterator[int] | None = None
 _began_s = -math.inf
@@ -173,23 +178,19 @@ def _step(place: _Next, end_us: int, rows: int) -> tuple[int, int | None]:
     time_us, sensor_id, width_s = place
     with connection.cursor() as cursor:
         # A step that a power cut undoes is done again, and a process that is suspended must not keep its lock.
-        cursor.execute(
-            "SET LOCAL synchronous_commit = off; SET LOCAL idle_in_transaction_session_timeout = '30s';"
-            "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
-        )
-        if width_s == RAW:
-            blocks.lock_sensors([sensor_id])
-        else:
-            lock_until_commit(rollups.LOCK)
-        # A few late readings may be spread over a month of blocks, which are too many for one step.
-        ahead = blocks.overlapping({sensor_id: (time_us, end_us - 1)}, width_s, _STEP_BLOCKS + 1)
-        to_us = ahead[-1].first_us if len(ahead) > _STEP_BLOCKS else end_us
-        given = {"sensor": sensor_id, "width": width_s, "from_s": time_us / US, "to_s": to_us / US, "rows": rows}
-        cursor.execute(_TAKE_ROWS if width_s == RAW else _TAKE_ROLLUPS, given)
-        taken: Columns = (blocks.readings_of if width_s == RAW else blocks.totals_of)(cursor.fetchone()[0])
-        if len(taken := taken.merged([taken])):
-            blocks.put_in(sensor_id, width_s, taken)
-        given |= {"from_s": (int(taken.time_us[-1]) + 1 if len(taken) else to_us) / US, "to_s": end_us / US}
-        cursor.execute(_NEXT_ROW.format(_OWN_ROWS) if width_s == RAW else _NEXT_ROLLUP.format(_OWN_ROLLUPS), given)
-        (next_us,) = cursor.fetchone() or (None,)
+        cursor.execute("SET LOCAL synchronous_commit = off; SET LOCAL idle_in_transaction_session_timeout = '30s'")
+    if width_s == RAW:
+        blocks.lock_sensors([sensor_id])
+    else:
+        lock_until_commit(rollups.LOCK)
+    # A few late readings may be spread over a month of blocks, which are too many for one step.
+    ahead = blocks.overlapping({sensor_id: (time_us, end_us - 1)}, width_s, _STEP_BLOCKS + 1)
+    to_us = ahead[-1].first_us if len(ahead) > _STEP_BLOCKS else end_us
+    given = {"sensor": sensor_id, "width": width_s, "from_s": time_us / US, "to_s": to_us / US, "rows": rows}
+    [(blob,)] = (_TAKE_OWN_ROWS if width_s == RAW else _TAKE_OWN_ROLLUPS).rows(given)
+    taken: Columns = (blocks.readings_of if width_s == RAW else blocks.totals_of)(blob)
+    if len(taken := taken.merged([taken])):
+        blocks.put_in(sensor_id, width_s, taken)
+    given |= {"from_s": (int(taken.time_us[-1]) + 1 if len(taken) else to_us) / US, "to_s": end_us / US}
+    [(next_us,)] = (_NEXT_OWN_ROW if width_s == RAW else _NEXT_OWN_ROLLUP).rows(given) or [(None,)]
     return len(taken) if width_s == RAW else 0, next_us

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import orjson
-from django.db import connection
 
 from apps.common.engine.arrays import Bools, Floats, Ints, array_literal, to_json
 from apps.common.languages import for_programs
@@ -23,8 +22,16 @@ from apps.readings.engine import messages, plausibility
 from apps.readings.engine.plausibility import Fault, FaultSpan, Rating, SensorState
 from apps.readings.engine.samples import SET_BACK_S, Samples
 from apps.readings.models.readings import LatestReading, SensorFault
+from apps.readings.prepared import Prepared
 
 WITHDRAW = "readings.withdraw"
+
+_STATES = Prepared(
+    "SELECT sensor_id, judged, fault FROM readings_latestreading WHERE sensor_id = ANY(%(ids)s)",
+    without="seqscan",
+    ids="int[]",
+)
+_STORED_UNIT = SenderUnit()
 
 _as_list = attrgetter(*(each.name for each in fields(SensorState)))
 
@@ -69,12 +76,8 @@ def state_to_json(state: SensorState) -> str:
 
 def sensor_states(sensor_ids: Collection[int]) -> dict[int, tuple[SensorState, str]]:
     """The state and the present fault of each sensor that has ever sent a reading."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT sensor_id, judged, fault FROM readings_latestreading WHERE sensor_id = ANY(%s::int[])",
-            [array_literal(list(sensor_ids))],
-        )
-        return {pk: (state_from_json(text), fault) for pk, text, fault in cursor.fetchall()}
+    rows = _STATES.rows({"ids": array_literal(list(sensor_ids))})
+    return {pk: (state_from_json(text), fault) for pk, text, fault in rows}
 
 
 def faulty_states() -> dict[int, tuple[SensorState, str]]:
@@ -105,7 +108,7 @@ def judge_batch(
     parts = {pk: slice(*ends) for pk, *ends in zip(sensor_ids, firsts, [*firsts[1:], len(rows)], strict=True)}
     parts = {pk: part for pk, part in parts.items() if pk in rated}
     states = sensor_states(parts) if live else {}
-    for pk in (pk for pk in parts if rated[pk].unit != SenderUnit()):
+    for pk in (pk for pk in parts if rated[pk].unit != _STORED_UNIT):
         sent = rows[parts[pk]]
         sent = sent[as_sent[sent] & ~np.isin(sent, [row for row, fault in marked.items() if fault != Fault.CLAMPED])]
         if pk in states and states[pk][0].arrived_s > now_s + SET_BACK_S:

@@ -5,6 +5,7 @@ import, have one for as much of their month as has none. Blocks have one for eac
 """
 
 import time
+from bisect import bisect_right
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,12 +14,22 @@ from django.db import connection, transaction
 
 from apps.common.engine.arrays import Ints
 from apps.jobs.locks import lock_until_commit
-from apps.readings.engine.columns import US, month_us
+from apps.readings.engine.columns import LATEST_US, US, month_us
+from apps.readings.prepared import Prepared
 
 ROWS, BLOCKS = "readings_reading", "readings_block"
 DAY_US = 86_400 * US
 # A day's readings stay rows for this long after its end. By then most late readings and withdrawals have come.
 SETTLED_AFTER_US = DAY_US
+
+_NAMES = {
+    table: Prepared(
+        f"SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = '{table}'::regclass"
+        f" AND NOT EXISTS (SELECT FROM ONLY {table})",
+        without="seqscan",
+    )
+    for table in (ROWS, BLOCKS)
+}
 
 
 class Partition(NamedTuple):
@@ -34,20 +45,17 @@ def settled_us() -> int:
 
 def partitions(table: str) -> list[Partition]:
     """Oldest first. Naming the table locks it, so none of them is dropped until the caller's transaction ends."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = '{table}'::regclass"
-            f" AND NOT EXISTS (SELECT FROM ONLY {table})"
-        )
-        return sorted(_named(name) for (name,) in cursor.fetchall())
+    return sorted(_named(name) for (name,) in _NAMES[table].rows())
 
 
 def ensure_partitions(time_us: Ints, table: str = ROWS) -> None:
     """None of the table's partitions is dropped until the caller's transaction ends."""
-    days_us = np.unique(time_us // DAY_US) * DAY_US
-    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-        if _first_missing(table, days_us):
-            lock_until_commit("partitions")
+    days_us = (np.unique(time_us // DAY_US) * DAY_US).tolist()
+    with transaction.atomic(savepoint=False):
+        if not _first_missing(table, days_us):
+            return
+        lock_until_commit("partitions")
+        with connection.cursor() as cursor:
             while new := _first_missing(table, days_us):
                 start, end = (f"'{_date(us)} 00:00+00'" if table == ROWS else us for us in (new.start_us, new.end_us))
                 # Attaching, unlike PARTITION OF, does not wait for a long export or hold up live readings.
@@ -64,15 +72,16 @@ def lock_for_drop(table: str) -> None:
         cursor.execute(f"LOCK TABLE ONLY {table}")
 
 
-def _first_missing(table: str, days_us: Ints) -> Partition | None:
+def _first_missing(table: str, days_us: list[int]) -> Partition | None:
     there = partitions(table)
-    starts_us = np.array([*(each.start_us for each in there), np.iinfo(np.int64).max])
-    ends_us = np.array([0, *(each.end_us for each in there)])
-    before = starts_us.searchsorted(days_us, "right")
-    if not len(missing := np.flatnonzero(days_us >= ends_us[before])):
+    starts_us, ends_us = [*(each.start_us for each in there), LATEST_US], [0, *(each.end_us for each in there)]
+    for day_us in days_us:
+        if day_us >= ends_us[gap := bisect_right(starts_us, day_us)]:
+            break
+    else:
         return None
-    day_us, gap, recent_us = int(days_us[missing[0]]), before[missing[0]], settled_us()
-    start_us, end_us = int(max(month_us(day_us), ends_us[gap])), int(min(month_us(day_us, 1), starts_us[gap]))
+    recent_us = settled_us()
+    start_us, end_us = max(int(month_us(day_us)), ends_us[gap]), min(int(month_us(day_us, 1)), starts_us[gap])
     if table == ROWS:
         start_us, end_us = (day_us, day_us + DAY_US) if day_us >= recent_us else (start_us, min(end_us, recent_us))
     return Partition(start_us, end_us, f"{table}_{_date(start_us)}_{_date(end_us)}".replace("-", ""))

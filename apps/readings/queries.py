@@ -7,20 +7,25 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from django.db import connection
 
 from apps.common.engine.arrays import array_literal
 from apps.readings import stored
 from apps.readings.engine.columns import LATEST_US, US, to_us
 from apps.readings.engine.samples import CLOCK_TOLERANCE_S, Samples, is_fresh
+from apps.readings.prepared import Prepared
 
 _SENSORS_AT_ONCE = 20
 
-_NEWEST = """
+_NEWEST = Prepared(
+    """
     SELECT sensor_id, time_s, CASE WHEN time_s = newest_s THEN newest_value ELSE 'NaN' END, heard_s, rewrites
     FROM readings_latestreading, greatest(newest_s, CASE WHEN %(imported)s THEN imported_s END) AS time_s
     WHERE sensor_id = ANY(%(ids)s::int[]) AND time_s IS NOT NULL
-"""
+    """,
+    without="seqscan",
+    ids="int[]",
+    imported="bool",
+)
 
 
 class LatestValue(NamedTuple):
@@ -38,9 +43,8 @@ def newest(sensor_ids: Collection[int], *, imported: bool = False) -> dict[int, 
 
     With `imported`, the time may be an imported reading's, and the value is then NaN. That is for work on history.
     """
-    with connection.cursor() as cursor:
-        cursor.execute(_NEWEST, {"ids": array_literal(list(sensor_ids)), "imported": imported})
-        return {row[0]: LatestValue(*row[1:]) for row in cursor.fetchall()}
+    rows = _NEWEST.rows({"ids": array_literal(list(sensor_ids)), "imported": imported})
+    return {row[0]: LatestValue(*row[1:]) for row in rows}
 
 
 def between(sensor_ids: Collection[int], start_s: float, end_s: float, *, imported: bool = True) -> dict[int, Samples]:

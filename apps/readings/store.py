@@ -20,6 +20,7 @@ from apps.readings.engine.plausibility import Fault
 from apps.readings.engine.samples import CLOCK_TOLERANCE_S
 from apps.readings.models.readings import LatestReading
 from apps.readings.partitions import SETTLED_AFTER_US, ensure_partitions
+from apps.readings.prepared import Prepared
 from apps.readings.rollups import ADD_PENDING
 
 EARLIEST_S = 631_152_000  # 1990: anything earlier comes from a clock that was never set
@@ -39,13 +40,18 @@ class StoreResult:
 
 
 # Locking the LatestReading rows in order prevents deadlocks, and makes a sensor's live readings appear in time order.
-_LOCK_LATEST = f"""
+_LOCK_LATEST = Prepared(
+    f"""
     INSERT INTO readings_latestreading AS latest (sensor_id, rewrites)
     SELECT id, 0 FROM plant_sensor WHERE id = ANY(%(sensors)s::int[]) ORDER BY id
     ON CONFLICT (sensor_id) DO UPDATE SET rewrites = latest.rewrites
-    WHERE {clock_rollback.MAY_REPEAT} OR latest.imported_s >= %(first_s)s
+    WHERE {clock_rollback.MAY_REPEAT} OR greatest(latest.newest_s, latest.imported_s) >= %(first_s)s
     RETURNING sensor_id, {clock_rollback.MAY_REPEAT}, latest.imported_s >= %(first_s)s
-"""
+    """,
+    without="seqscan",
+    sensors="int[]",
+    **dict.fromkeys(["first_s", "now_s", "latest_s"], "float8"),
+)
 
 _ANY_BETWEEN = """
     SELECT FROM unnest(%(sensors)s::int[], %(firsts)s::float8[], %(lasts)s::float8[]) AS span (id, first_s, last_s),
@@ -92,6 +98,20 @@ _INSERT = f"""
     )
     SELECT coalesce(sum(rows), 0)::int, %(own)s AND bool_or(last_s > newest_s) FROM span JOIN latest USING (sensor_id)
 """
+_INSERT_FREE, _INSERT_NEW = (
+    Prepared(
+        _INSERT.format(conflict_rule=rule),
+        without="nestloop",
+        **dict.fromkeys(["sensors", "ids"], "int[]"),
+        **dict.fromkeys(["times", "values", "last_values"], "float8[]"),
+        **dict.fromkeys(["live", "own"], "bool"),
+        judged="text",
+        faults="text[]",
+        import_id="int",
+        now_s="float8",
+    )
+    for rule in ("", "ON CONFLICT DO NOTHING")
+)
 
 
 def store_readings(
@@ -123,11 +143,11 @@ def store_readings(
     rows = np.flatnonzero(good)[np.lexsort((times[good], ids[good]))]
     rows = rows[np.r_[True, (np.diff(ids[rows]) != 0) | (np.diff(times[rows]) != 0)]]
     sensors = np.unique(ids[rows])
-    with transaction.atomic(), connection.cursor() as cursor:
+    with transaction.atomic():
         if len(old := rows[times[rows] < now_s - _OLD_S]):
             blocks.lock_sensors(np.unique(ids[old]).tolist())
         ensure_partitions(to_us(times[rows]))
-        repeating, among_imports = _lock_latest(sensors, float(times[rows].min()))
+        repeating, among_imports, among_stored = _lock_latest(sensors, float(times[rows].min()))
         unconverted = np.broadcast_to(np.asarray(as_sent, bool), times.shape)
         batch = judging.judge_batch(rows, ids, times, numbers, marked, unconverted, now_s, live=live)
         if left_out := [*batch.refused, *batch.first_counts]:
@@ -135,7 +155,8 @@ def store_readings(
         if repeating and live:
             # The clock is read again, since another writer may have been heard during the wait for the locks.
             clock_rollback.make_room(repeating, ids[rows], times[rows], _clock())
-        rows = rows[~unpacking.meet(ids[rows], to_us(times[rows]), import_id)]
+        if among_stored or len(old):
+            rows = rows[~unpacking.meet(ids[rows], to_us(times[rows]), import_id)]
         # A sensor none of whose rows is left gets some other's value here, which nothing then uses.
         last_values = np.append(numbers[rows], 0)[ids[rows].searchsorted(sensors, "right") - 1]
         arrays = {"ids": ids[rows], "times": times[rows], "values": numbers[rows]}
@@ -158,8 +179,7 @@ def store_readings(
                 displaced = overlaps.displace_imported(parameters, times[rows])
             else:
                 overlaps.set_aside(parameters, times[rows])
-        cursor.execute(_INSERT.format(conflict_rule="" if free else "ON CONFLICT DO NOTHING"), parameters)
-        added, advanced = cursor.fetchone()
+        [(added, advanced)] = (_INSERT_FREE if free else _INSERT_NEW).rows(parameters)
         if advanced or batch.faults:
             wake("monitoring.cycle", "live")
     overlaps.recount(displaced)
@@ -167,12 +187,10 @@ def store_readings(
     return StoreResult(added, len(times) - len(refused) - added, refused, batch.late_s)
 
 
-def _lock_latest(sensor_ids: ArrayLike, first_s: float = math.inf) -> tuple[list[int], bool]:
-    """Gives the sensors whose timestamps may repeat, and whether any has imported readings from `first_s`."""
-    with connection.cursor() as cursor:
-        cursor.execute(_LOCK_LATEST, {"sensors": array_literal(sensor_ids), "first_s": first_s, **_clock()})
-        locked = cursor.fetchall()
-    return [sensor_id for sensor_id, repeats, _ in locked if repeats], any(imported for *_, imported in locked)
+def _lock_latest(sensor_ids: ArrayLike, first_s: float = math.inf) -> tuple[list[int], bool, bool]:
+    """Gives the sensors whose timestamps may repeat, and whether imported readings, or any, may lie from `first_s`."""
+    locked = _LOCK_LATEST.rows({"sensors": array_literal(sensor_ids), "first_s": first_s, **_clock()})
+    return [pk for pk, repeats, _ in locked if repeats], any(imported for *_, imported in locked), bool(locked)
 
 
 def _clock() -> dict[str, float]:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db import connection
 
 from apps.common.engine.arrays import Bools
 from apps.readings.blocks import (
@@ -16,6 +15,7 @@ from apps.readings.blocks import (
     BLOCK_ENTRIES,
     READING_BYTES,
     READING_SIZE,
+    SPAN_TYPES,
     Spans,
     blocks_of,
     readings_of,
@@ -23,6 +23,7 @@ from apps.readings.blocks import (
 )
 from apps.readings.engine.columns import ReadingColumns, to_us
 from apps.readings.engine.samples import CLOCK_TOLERANCE_S, SET_BACK_S
+from apps.readings.prepared import Prepared
 
 PAGE_READINGS = 50_000
 
@@ -51,9 +52,14 @@ _READ = f"""
 """
 # Where the rows alone fill a page, no block beyond the last of them is needed.
 _EDGE = ", CASE WHEN count(*) = %(rows)s THEN (extract(epoch FROM {}(time)) * 1000000)::int8 END AS edge_us"
-_ALL = _READ.format(order="", edge="", among_the_rows="")
-_OLDEST = _READ.format(order="", edge=_EDGE.format("max"), among_the_rows="AND first_us <= coalesce(edge_us, to_us)")
-_NEWEST = _READ.format(order="DESC", edge=_EDGE.format("min"), among_the_rows="AND last_us >= coalesce(edge_us, 0)")
+_ALL, _OLDEST, _NEWEST = (
+    Prepared(sql, without="seqscan", **SPAN_TYPES, rows="int8", blocks="int8", now_s="float8")
+    for sql in (
+        _READ.format(order="", edge="", among_the_rows=""),
+        _READ.format(order="", edge=_EDGE.format("max"), among_the_rows="AND first_us <= coalesce(edge_us, to_us)"),
+        _READ.format(order="DESC", edge=_EDGE.format("min"), among_the_rows="AND last_us >= coalesce(edge_us, 0)"),
+    )
+)
 
 
 class Found(NamedTuple):
@@ -129,7 +135,5 @@ def pages(sensor_id: int, first_us: int, last_us: int, size: int = PAGE_READINGS
         first_us = int(page.time_us[-1]) + 1
 
 
-def _fetch(query: str, spans: Spans, rows: int | None = None, blocks: int | None = None) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(query, span_parameters(spans) | {"rows": rows, "blocks": blocks, "now_s": time.time()})
-        return cursor.fetchall()
+def _fetch(query: Prepared, spans: Spans, rows: int | None = None, blocks: int | None = None) -> list[tuple[Any, ...]]:
+    return query.rows(span_parameters(spans) | {"rows": rows, "blocks": blocks, "now_s": time.time()})

@@ -45,7 +45,8 @@ def test_only_the_login_page_and_the_health_check_are_open(test_bed):
 
 
 def writes_in(queries):
-    return [query["sql"] for query in queries if re.search(r"\b(UPDATE \S+ SET|DELETE FROM|INSERT INTO)", query["sql"])]
+    writing = r"\b(UPDATE \S+ SET|DELETE FROM|INSERT INTO|EXECUTE write_)"
+    return [query["sql"] for query in queries if re.search(writing, query["sql"])]
 
 
 def test_a_viewer_is_refused_the_very_requests_that_an_admin_may_make(test_bed, client_as):

@@ -178,6 +178,17 @@ def test_the_clock_can_be_set_back_into_compacted_time(room, sensor):
     assert Counter(value for _, _, value, _ in all_readings()) == {1: 30, 1.5: 1, 2: 5}
 
 
+def test_a_resend_is_no_new_reading_after_a_clock_that_ran_ahead_had_it_compacted(sensor, monkeypatch):
+    now_s = time.time()
+    store_readings(sensor, now_s - 60, 1)
+    with monkeypatch.context() as ahead:
+        ahead.setattr(time, "time", lambda: now_s + 3 * DAY_S)
+        pack_now()
+    assert not Reading.objects.exists()
+    assert store_readings(sensor, [now_s - 60, now_s], [2, 3]).added == 1
+    assert [value for _, _, value, _ in all_readings()] == [1, 3]
+
+
 def test_retention_and_erasing_take_compacted_readings(sensor, test_bed):
     now_s, other = time.time(), test_bed.sensor_ids["TB-speed"]
     for pk in (sensor, other):

@@ -29,7 +29,7 @@ def is_fresh(heard_s: float | None, stale_s: float, now_s: float) -> bool:
     return heard_s is not None and abs(now_s - heard_s) < stale_s
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Samples:
     """One sensor's readings in time order. Times are epoch seconds."""
 
@@ -47,7 +47,8 @@ class Samples:
         return Samples(self.time_s[rows], self.value[rows], self.live[rows], hold_s)
 
     def after(self, time_s: float) -> "Samples":
-        return self[self.time_s.searchsorted(time_s, "right") :]
+        start = self.time_s.searchsorted(time_s, "right")
+        return self[start:] if start else self
 
     def until(self, time_s: float) -> "Samples":
         end = self.time_s.searchsorted(time_s + 5e-7, "right")
