@@ -102,14 +102,18 @@ def prediction(
     *,
     keep: bool = True,
     most_readings: float = math.inf,
+    lasting: bool = False,
 ) -> Prediction:
-    """What each setting of a curve would do. The last two arguments are those of `distributions.measure`."""
+    """What each setting of a curve would do. `keep` and `most_readings` are those of `distributions.measure`.
+
+    With `lasting`, an offset counts only once it shows in a minute's median, and not from the present position.
+    """
     history, now = stored_distributions.measure(stored, code, keep=keep, most_readings=most_readings)
     if now and forecast_mm is not None:
         now = replace(now, deviation_mm=forecast_mm, load_tenths=UNKNOWN_LOAD)
     frames, section_id = frame_histories(stored)[code], stored.section_ids[code]
     taken_at, gain = (frames.frames, frames.index_at(history.time_s)), shift_gains([section_id])[section_id]
-    return predict(*stored.plant.section_by_code[code], history, taken_at, now, gain)
+    return predict(*stored.plant.section_by_code[code], history, taken_at, None if lasting else now, gain)
 
 
 def shift_gains(section_ids: Collection[int]) -> dict[int, float]:
@@ -215,10 +219,21 @@ def _renew(
         for other, asked in _asked(stored, now_s, sharing).items()
         if abs(now_s - asked.asked_s) < OVERDUE_S
     }
-    predictions = [prediction(stored, other, ahead_mm.get(other), most_readings=most_readings) for other in sharing]
-    predicted = for_all(predictions, section.frame)
     repeats = Cause.SPLICE in causes(stored, sharing, now_s).values()
-    row.advice = advise(conveyor, section, predicted, swings_repeat=repeats).to_json()
+
+    def advised(*, lasting: bool) -> Advice:
+        predictions = [
+            prediction(stored, other, ahead_mm.get(other), most_readings=most_readings, lasting=lasting)
+            for other in sharing
+        ]
+        return advise(conveyor, section, for_all(predictions, section.frame), swings_repeat=repeats)
+
+    advice = advised(lasting=False)
+    # A passing splice can look like a new offset for some seconds, and a fitter may already hold the card.
+    standing = Advice.from_json(row.advice).frame if row.advice and row.fingerprint == inputs.fingerprint else None
+    if standing and advice.frame != standing and (steady := advised(lasting=True)).frame == standing:
+        advice = steady
+    row.advice = advice.to_json()
     row.fingerprint, row.rewrites, row.made_s = *inputs, now_s
     row.save(update_fields=["advice", "fingerprint", "rewrites", "made_s"])
 

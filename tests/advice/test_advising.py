@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from apps.advice import judging, ledger
+from apps.advice import advising, judging, ledger
 from apps.advice.diagnosing import diagnose_section
 from apps.advice.engine.causes import Cause
 from apps.advice.live import WarningSection, advise_sections
@@ -51,6 +51,19 @@ def test_no_diagnosis_withholds_an_angle_that_steady_running_needs(test_bed, dia
     diagnose()
     SectionCause.objects.update(cause=diagnosed)
     assert advice(-62).frame.elevation_deg == 2
+
+
+def test_a_brief_swing_does_not_change_the_advised_setting_but_a_lasting_one_does(test_bed):
+    def renewed(now_s):
+        return advising.answers(current_plant(), {"TB-curve": None}, now_s)["TB-curve"].frame.elevation_deg
+
+    start_s = ago(1700)
+    store(start_s, 1500, 44, speed_mps=5, feed_tph=0)
+    assert renewed(start_s + 1500) == 4
+    store(start_s + 1500, 10, 68, speed_mps=5, feed_tph=0)
+    assert renewed(start_s + 1510) == 4
+    store(start_s + 1510, 120, 68, speed_mps=5, feed_tph=0)
+    assert renewed(start_s + 1630) == 5
 
 
 def test_a_section_that_warns_is_diagnosed_again_sooner(test_bed):
