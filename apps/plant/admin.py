@@ -192,6 +192,7 @@ class SectionAdmin(RetiringAdmin):
     inlines = [FrameSettingInline, SectionSensorInline, RangeInline]
     fieldsets = [
         (None, {"fields": ["conveyor", "code", "name", "asset_number", "position_m", "strand", "at_pulley"]}),
+        ("Job cards", {"fields": ["idler_spacing_m"]}),
         ("Curve", {"fields": ["turns", "radius_m", "tension_kn", ("curve_start_m", "curve_end_m")]}),
         ("Idlers (needed on a curve)", {"fields": ["centre_roll_mm", "wing_roll_mm", "idler_diameter_mm", "friction"]}),
         ("Advice on a curve", {"fields": ["elevations_deg", "troughs_deg", "frame_width_mm", "correctable_ranges"]}),

@@ -69,7 +69,7 @@ def test_a_file_that_clashes_with_the_stored_plant_changes_nothing(db):
         (plants.curve_plant(friction=float("nan")), "friction: Input should be a finite number"),
         (plants.joined(plants.curve_plant(), plants.curve_plant()), "more than one conveyor TB"),
         (two_belts(("A", "B", 0.5)), "the shares of the transfers from A add up to 0.5, not 1"),
-        (two_belts(("A", "C", 1)), "there is no conveyor or bin C"),
+        (two_belts(("A", "C", 1)), "this file lists no conveyor or bin C"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_place_and_the_cause(tmp_path, content, cause):
@@ -111,7 +111,7 @@ def test_a_section_added_in_the_admin_gets_a_sensor_and_shows_its_ranges(test_be
     curve = plants.curve_plant()["conveyors"][0]["sections"][0]
     fields = {name: value for name, value in curve.items() if name not in ("frame", "ranges")}
     fields |= {"code": "TB-2", "conveyor": test_bed.conveyor_ids["TB"], "elevations_deg": "3,4", "troughs_deg": "35"}
-    fields |= {"idler_spacing_m": 1.2, "friction": 0.25, "horizon_s": 30, "_continue": 1}
+    fields |= {"idler_spacing_m": 3, "friction": 0.25, "horizon_s": 30, "_continue": 1}
     fields |= inline("frame_settings", {**curve["frame"], "set_at_0": "2025-01-01", "set_at_1": "06:00"})
     fields |= inline("sensors") | inline("ranges")
     admin = client_as("admin")
@@ -120,6 +120,7 @@ def test_a_section_added_in_the_admin_gets_a_sensor_and_shows_its_ranges(test_be
     assert "-32.1 mm" in admin.post("/admin/plant/section/add/", fields, follow=True).text
     assert current_plant().plant.sensor("deviation", "TB-2").code == "TB-2-deviation"
     assert current_plant().frame_settings["TB-2"].set_by == "admin"
+    assert current_plant().plant.section_by_code["TB-2"][1].idler_spacing_m == 3
 
 
 def test_the_admin_refuses_shares_that_lose_material(db, client_as):

@@ -44,7 +44,7 @@ def _sensor_fault(plant: "PlantSpec", sensor: "SensorSpec") -> str:
     }
     for noun, known in places.items():
         if (code := getattr(sensor, noun)) and code not in known:
-            return f"there is no {noun} {code}"
+            return f"this file lists no {noun} {code}"
     conveyor = plant.conveyor_of(sensor)
     if conveyor and (sensor.position_m or 0) > conveyor.length_m:
         return f"its position lies beyond the conveyor's {conveyor.length_m:g} m"
@@ -54,7 +54,7 @@ def _sensor_fault(plant: "PlantSpec", sensor: "SensorSpec") -> str:
 def _transfer_fault(plant: "PlantSpec", transfer: "TransferSpec") -> str:
     for code in (transfer.source, transfer.target):
         if code not in plant.conveyor_by_code and code not in plant.bin_by_code:
-            return f"there is no conveyor or bin {code}"
+            return f"this file lists no conveyor or bin {code}"
     source, target = (plant.conveyor_by_code.get(code) for code in (transfer.source, transfer.target))
     gate = transfer.gate and plant.sensor_by_code.get(transfer.gate.sensor)
     faults = {
