@@ -55,8 +55,11 @@ def _release(version: str) -> list[int]:
 def main(arguments: list[str]) -> None:
     description = "Save the database, trained models, pictures and keys to one file, and print its name."
     parser = argparse.ArgumentParser("beltsite backup", description=description)
-    parser.add_argument("file", type=Path, help="a new file, or a folder in which to make one named after the time")
-    target: Path = parser.parse_args(arguments).file
+    parser.add_argument("file", help="a new file, or a folder in which to make one named after the time")
+    name: str = parser.parse_args(arguments).file
+    if not (target := Path(name)).is_dir() and not target.suffix:
+        # A share that is not mounted must not become a file on the disk that it should protect.
+        raise InputError(f"there is no folder {name}; make it, or give a file's name such as site.zip")
     check_environment()
     data, made_at = DataDir.chosen(), datetime.now(UTC)
     if not (key := data.secret_key()) or not data.database_url():

@@ -52,6 +52,7 @@ def test_a_data_folder_that_cannot_be_made(refusal, tmp_path):
 def test_commands_that_need_a_site_say_so(refusal):
     assert "Start the site with `beltsite up`" in refusal("dump_plant")
     assert "holds no site" in refusal("backup", "site.zip")
+    assert "there is no folder" in refusal("backup", "not-mounted/backups")
     assert "no secret key" in refusal("serve", "web")
 
 
