@@ -68,7 +68,7 @@ class AlarmSerializer(serializers.ModelSerializer[Alarm]):
         for name in ("message", "advice", "worst_message", "worst_advice"):
             if name in shown:
                 shown[name] = worded(shown[name], shown.get(f"{name}_data"))
-        if getattr(instance, "blind", False):  # see `strip.with_blindness`
+        if getattr(instance, "blind", False):  # see `queries.with_blindness`
             shown |= {"advice": "", "advice_data": None, "remedy": None}
             shown["details"] = {**shown["details"], "advised": None, "remedy": None}
         return shown

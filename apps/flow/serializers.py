@@ -44,7 +44,7 @@ class FlowSpeedAdviceSerializer(serializers.Serializer[Any]):
     power_kw = number_or_null(about="At the present speed.")
     saving_kw = number_or_null(about="Negative where the belt must run faster than it does.")
     measured = serializers.BooleanField(help_text="False if the power is an estimate.")
-    limited_by = serializers.ChoiceField(["flow", "curve", "lowest_speed"])
+    limited_by = serializers.ChoiceField(["flow", "reserve", "curve", "lowest_speed"])
     curve = serializers.CharField(allow_null=True, help_text="The curve that limits the load, if one does.")
     friction_factor = serializers.FloatField()
 

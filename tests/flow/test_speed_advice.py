@@ -51,7 +51,8 @@ def test_there_is_no_advice_where_what_is_coming_is_unknown_or_the_belt_stands()
 
 
 def test_with_little_warning_it_keeps_room_for_the_recent_peak():
-    assert advice(pair(first_m=10), feed=since(300, 2400, 600))["carries_tph"] >= 2400
+    found = advice(pair(first_m=10), feed=since(300, 2400, 600))
+    assert (found["carries_tph"] >= 2400, found["limited_by"]) == (True, "reserve")
 
 
 def test_a_curve_that_a_full_belt_would_push_out_limits_the_load():

@@ -85,13 +85,14 @@ def advice(projection: FlowProjection, code: str, after_s: int = 0) -> dict[str,
     if math.isnan(speed_mps := float(drive.advised_mps[0])):
         return None
     at_lowest = abs(speed_mps) < (conveyor.min_speed_mps or 0) + speed_advice.SPEED_STEP_MPS
+    at_reserve = abs(speed_mps) < speed_advice.reserve_mps(projection, code) + speed_advice.SPEED_STEP_MPS
     return {
         "speed_mps": number(speed_mps, 2),
         "carries_tph": number(TPH_PER_KG_S * abs(speed_mps) * limit.kg_m, 0),
         "power_kw": number(drive.power_kw[0]),
         "saving_kw": number(drive.saving_kw[0]),
         "measured": bool(drive.measured[0]),
-        "limited_by": "lowest_speed" if at_lowest else "curve" if limit.curve else "flow",
+        "limited_by": "lowest_speed" if at_lowest else "curve" if limit.curve else "reserve" if at_reserve else "flow",
         "curve": limit.curve,
         "friction_factor": number(energy.friction_factor(conveyor, projection.start.friction_sums.get(code)), 4),
     }

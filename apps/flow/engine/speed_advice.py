@@ -76,11 +76,18 @@ def advised_speeds_mps(projection: FlowProjection, code: str) -> Floats:
     unknown = np.isnan(needed_mps)
     needed_mps = np.where(unknown, conveyor.speed_mps, np.minimum(needed_mps, conveyor.speed_mps))
     needed_mps = sliding_window_view(np.pad(needed_mps, (0, REACTION_S), mode="edge"), REACTION_S + 1).max(axis=1)
-    warning_s = max(warning_time_s(projection.network, code) - REACTION_S, 0)
-    sudden_mps = sudden_tph(projection, code) / (TPH_PER_KG_S * most_kg_m) - conveyor.ramp_mps2 * warning_s
-    speed_mps = np.maximum(within_ramp(needed_mps, conveyor.ramp_mps2), max(sudden_mps, conveyor.min_speed_mps or 0))
+    lowest_mps = max(reserve_mps(projection, code), conveyor.min_speed_mps or 0)
+    speed_mps = np.maximum(within_ramp(needed_mps, conveyor.ramp_mps2), lowest_mps)
     speed_mps = np.minimum(np.ceil(speed_mps / SPEED_STEP_MPS - 1e-9) * SPEED_STEP_MPS, conveyor.speed_mps)
     return np.where(unknown, np.nan, speed_mps)
+
+
+def reserve_mps(projection: FlowProjection, code: str) -> float:
+    """The speed from which the belt can still ramp up in time for a flow that the look-ahead does not show."""
+    conveyor = projection.network.conveyors[code]
+    most_kg_m = FILL_SHARE * load_limit(conveyor).kg_m
+    warning_s = max(warning_time_s(projection.network, code) - REACTION_S, 0)
+    return sudden_tph(projection, code) / (TPH_PER_KG_S * most_kg_m) - conveyor.ramp_mps2 * warning_s
 
 
 def within_ramp(needed_mps: Floats, ramp_mps2: float) -> Floats:

@@ -168,7 +168,12 @@ function renderTable(conveyors, threats) {
 
 function renderAdvice(conveyors) {
   const variable = conveyors.filter(({ variable_speed }) => variable_speed);
-  const reasons = { flow: () => t("What is coming"), lowest_speed: () => t("Its lowest speed"), curve: ({ curve }) => t("The load at curve {curve}", { curve }) };
+  const reasons = {
+    flow: () => t("What is coming"),
+    reserve: () => t("Room for a sudden surge"),
+    lowest_speed: () => t("Its lowest speed"),
+    curve: ({ curve }) => t("The load at curve {curve}", { curve }),
+  };
   byId("advice").hidden = !variable.length;
   byId("speeds").replaceChildren(...variable.map(({ code, name, state, speed_mps, speed_advice: advice }) => el("tr", { "data-code": code },
     el("td", { class: "nowrap" }, el("strong", {}, code), " ", el("span", { class: "muted" }, name)),

@@ -15,7 +15,7 @@ if (page) {
   const x = page.along_m.map((metres) => metres * factor("m"));
   const splices = page.splices.map(({ label, along_m: metres }) => ({ label: plain(label), x: metres * factor("m") }));
   const reach = Math.max(page.levels.warning_left_mm, page.levels.warning_right_mm);
-  const margin = { l: 64, r: 64, t: 20, b: 28 };
+  const margin = { l: 64, r: 84, t: 20, b: 28 };
   draw(byId("latest"), [{ x, y: page.days_mm.at(-1), mode: "lines", name: "" }], {
     margin,
     xaxis: { zeroline: false, range: [0, x.at(-1)] },
@@ -27,7 +27,7 @@ if (page) {
     type: "heatmap", x, ygap: 1,
     z: page.days_mm.map((day) => day.map((mm) => mm * factor("mm"))), zmin: -reach * factor("mm"), zmax: reach * factor("mm"),
     colorscale: [[0, colour("accent")], [0.5, colour("sunken")], [1, colour("warning")]],
-    colorbar: { title: { text: unit("mm") }, thickness: 10, outlinewidth: 0 }, hovertemplate: "%{x:.0f}: %{z:.1f}<extra></extra>",
+    colorbar: { ticksuffix: ` ${unit("mm")}`, nticks: 3, thickness: 10, outlinewidth: 0, ypad: 0 }, hovertemplate: "%{x:.0f}: %{z:.1f}<extra></extra>",
   };
   const tickvals = [...page.times_s.keys()].filter((row, _, rows) => (rows.length - 1 - row) % Math.ceil(rows.length / 14) === 0);
   const dates = { tickvals, ticktext: tickvals.map((row) => wallClock(page.times_s[row]).slice(5, 10)), zeroline: false };
