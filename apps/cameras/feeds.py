@@ -21,7 +21,7 @@ from apps.cameras.engine.overlay import annotate
 from apps.cameras.engine.reading import GaugeReading, GaugeStatus
 from apps.cameras.latest_frame import LatestFrame, wanted_cameras
 from apps.cameras.models import Calibration, Camera, CameraFault
-from apps.cameras.surface_log import SurfaceLog
+from apps.cameras.surface_log import SurfaceLog, take_rows
 from apps.common.engine.errors import InputError
 from apps.common.engine.messages import words
 from apps.imaging.engine.decoding import decode_picture
@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 STORE_EVERY_S = 0.5  # a reading waits at most this long for others to share its statement
 REFRESH_EVERY_S = 3.0  # how soon a new setting or calibration takes effect
-PICTURE_EVERY_S, IDLE_PICTURE_EVERY_S = 1.0, 5.0  # while a page asks or the belt is near a level, and otherwise
+PICTURE_EVERY_S, IDLE_PICTURE_EVERY_S = 1.0, 8.0  # while a page asks or the belt is near a level, and otherwise
 MOST_WAITING = 100_000  # readings that are held while the database is away
 
 Rows = list[tuple[int, float, float]]  # a sensor's id, epoch seconds and a value
@@ -99,6 +99,14 @@ def refresh(feeds: Sequence["Feed"]) -> None:
             feed.windows = windows.get(camera.section_id, [])
 
 
+def record(feeds: Sequence["Feed"], *, now: bool) -> None:
+    """Stores the changes of their faults, and hands what they saw of the belts' surfaces to the buffer."""
+    if logs := [(feed.surfaces, feed.camera.section_id) for feed in feeds if feed.camera and feed.surfaces]:
+        buffer.add(take_rows(logs))
+    for feed in feeds:
+        feed.record_fault(now=now)
+
+
 def _stopped(stored: StoredPlant, section_ids: list[int]) -> set[int]:
     """Only a fresh speed reading can say so. The camera's own word would excuse its frozen picture."""
     speeds = {}
@@ -135,7 +143,7 @@ class Feed:
         self._version: int | None = None
         self._sensor: tuple[int, Levels] | None = None  # its id, and its section's levels
         self._stored: StoredPlant | None = None
-        self._surfaces, self._attention = SurfaceLog(), Attention()
+        self.surfaces, self._attention = SurfaceLog(), Attention(camera_id)
         self._fault: tuple[str, str] | None = None
         self._recorded: tuple[str, str] | None = None
         self._shown_status = ""
@@ -165,10 +173,13 @@ class Feed:
             reading = GaugeReading(None, GaugeStatus.UNCALIBRATED, reason)
         else:
             timed = replace(frame, time_s=time_s) if isinstance(frame, VideoFrame) and frame.time_s is None else frame
-            reading, (sensor_id, own_levels) = meter.read(timed, stopped=self.stopped), sensor
+            calm = not (self._attention.is_near(time_s) or self._attention.is_urgent(time_s))
+            reading, (sensor_id, own_levels) = meter.read(timed, stopped=self.stopped, calm=calm), sensor
             seen = [(time_s, reading)]
             if reading.status == GaugeStatus.FROZEN:
                 self._attention.note_frozen(time_s)
+            elif meter.stillness.is_live:
+                self._attention.note_live(time_s)
             if self._attention.note(time_s, reading.deviation_mm, own_levels) and isinstance(timed, VideoFrame):
                 # Only a sensor's newest reading counts as live, so these must be stored before this one.
                 shift_s = time_s - (timed.time_s or 0)
@@ -182,7 +193,7 @@ class Feed:
             self._shown_s, self._shown_status = time_s, reading.status
         self._buffer.add(rows)
         if not self._is_drill:
-            self._surfaces.add(reading.surface, time_s)
+            self.surfaces.add(reading.surface, time_s)
         return reading
 
     def need(self, now_s: float) -> Need:
@@ -233,10 +244,7 @@ class Feed:
                 self._calibration = str(error)
             self._version = version
 
-    def record(self, *, now: bool) -> None:
-        """Stores a change of the camera's fault, and hands what it saw of the belt's surface to the buffer."""
-        if self.camera and self._stored:
-            self._buffer.add(self._surfaces.take_rows(self._stored, self.camera.section_id))
+    def record_fault(self, *, now: bool) -> None:
         fault = self._fault
         if fault and fault != self._recorded and self.camera and (now or time.monotonic() - self._recorded_s > 1):
             self._recorded_s = time.monotonic()
@@ -250,5 +258,5 @@ class Feed:
         return clock_went_back or time_s - self._shown_s >= every_s
 
     def _write(self, *, now: bool) -> None:
-        self.record(now=now)
+        record([self], now=now)
         self._buffer.store(now=now)

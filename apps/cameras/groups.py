@@ -6,6 +6,7 @@ So measuring uses every core, runs at a lower priority than PLCs, pages and alar
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 
 from django.db.models import QuerySet
@@ -20,14 +21,12 @@ def watched() -> QuerySet[Camera]:
     return Camera.objects.filter(enabled=True, section__retired_at=None).exclude(address="")
 
 
-def group_numbers() -> set[int]:
-    """By the cameras' ids, so that adding or removing one moves no other."""
-    return {pk // GROUP_SIZE for pk in watched().values_list("pk", flat=True)}
-
-
-def members(group: int) -> set[int]:
-    first = group * GROUP_SIZE
-    return set(watched().filter(pk__gte=first, pk__lt=first + GROUP_SIZE).values_list("pk", flat=True))
+def members() -> dict[int, set[int]]:
+    """The cameras of each group. They go by their ids, so that adding or removing one moves no other."""
+    found = defaultdict(set)
+    for pk in watched().values_list("pk", flat=True):
+        found[pk // GROUP_SIZE].add(pk)
+    return dict(found)
 
 
 def run_process(group: int, alive: Callable[[], bool]) -> None:

@@ -14,14 +14,13 @@ from apps.cameras import feeds
 from apps.cameras.engine.reading import NAMES, GaugeReading, GaugeStatus
 from apps.cameras.latest_frame import LatestFrame
 from apps.cameras.models import Recording
-from apps.cameras.surface_log import SurfaceLog
+from apps.cameras.surface_log import SurfaceLog, take_rows
 from apps.common.engine.errors import InputError
 from apps.common.engine.messages import gettext_noop, translated, words
 from apps.imaging.engine.frames import Unreadable, VideoFrame
 from apps.imaging.engine.sources import FrameSource, open_file
 from apps.imports import steps
 from apps.jobs.running import Progress, Stopped
-from apps.plant.current import current_plant
 from apps.readings import drills
 from apps.readings.models.imports import Import
 from apps.readings.store import store_readings
@@ -133,7 +132,7 @@ def _as_history(recording: Recording, source: FrameSource, progress: Progress) -
     surfaces = SurfaceLog()
 
     def store() -> None:
-        _store(recording, rows + surfaces.take_rows(current_plant(), camera.section_id))
+        _store(recording, rows + take_rows([(surfaces, camera.section_id)]))
         rows.clear()
 
     last: tuple[VideoFrame, GaugeReading, float] | None = None

@@ -2,10 +2,11 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 from apps.cameras.engine.reading import LOOK_EVERY_S, Motion, Surface
 from apps.plant.current import StoredPlant, current_plant
-from apps.plant.sensors import give_camera_sensor
+from apps.plant.sensors import give_camera_sensors
 
 MOST_WAITING = 10_000  # while the database is away
 
@@ -16,7 +17,7 @@ class SurfaceLog:
     def __init__(self) -> None:
         self._waiting: deque[tuple[str, float, float]] = deque(maxlen=MOST_WAITING)
         self._added_s = math.nan
-        self._offered: set[tuple[int, str]] = set()
+        self.offered: set[tuple[int, str]] = set()
 
     def add(self, surface: Surface, time_s: float) -> None:
         if 0 <= time_s - self._added_s < LOOK_EVERY_S:
@@ -27,23 +28,41 @@ class SurfaceLog:
                 self._waiting.append((kind, round(time_s, 3), round(value, 1)))
                 self._added_s = time_s
 
-    def take_rows(self, stored: StoredPlant, section_id: int) -> list[tuple[int, float, float]]:
-        """What has been added since the last call, as a sensor's id, epoch seconds and a value in its unit."""
-        if not self._waiting or (code := stored.codes("section").get(section_id)) is None:
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def lacking(self, stored: StoredPlant, section_id: int) -> set[tuple[int, str]]:
+        """The section with each kind of sensor that it has values for, and has neither got nor been offered."""
+        if (code := stored.codes("section").get(section_id)) is None:
+            return set()
+        carries = stored.plant.section_by_code[code][1].carries
+        kinds = {kind for kind, _, _ in list(self._waiting) if carries or kind == "motion"}
+        return {(section_id, kind) for kind in kinds if stored.sensor_id(kind, code) is None} - self.offered
+
+    def take(self, stored: StoredPlant, section_id: int, count: int) -> list[tuple[int, float, float]]:
+        taken = [self._waiting.popleft() for _ in range(count)]
+        if (code := stored.codes("section").get(section_id)) is None:
             return []
         conveyor, section = stored.plant.section_by_code[code]
-        waiting = list(self._waiting)  # the camera's thread may be adding more
-        kinds = sorted({kind for kind, _, _ in waiting if section.carries or kind == "motion"})
-        if missing := [kind for kind in kinds if stored.sensor_id(kind, code) is None]:
-            for kind in (kind for kind in missing if (section_id, kind) not in self._offered):
-                give_camera_sensor(section_id, kind)
-                self._offered.add((section_id, kind))
-            stored = current_plant()
-        ids = {kind: stored.sensor_id(kind, code) for kind in kinds}
-        for _ in waiting:
-            self._waiting.popleft()
         return [
             (sensor_id, time_s, value * conveyor.speed_mps if kind == "motion" else value)
-            for kind, time_s, value in waiting
-            if (sensor_id := ids.get(kind))
+            for kind, time_s, value in taken
+            if (section.carries or kind == "motion") and (sensor_id := stored.sensor_id(kind, code))
         ]
+
+
+def take_rows(logs: Sequence[tuple[SurfaceLog, int]]) -> list[tuple[int, float, float]]:
+    """What was added to these, each with its section's id, as a sensor's id, epoch seconds and a value in its unit.
+
+    Every process reads the plant again after a change, so all new sensors are made in one.
+    """
+    stored, counts = current_plant(), [len(log) for log, _ in logs]  # a camera's thread may be adding more
+    lacking = [log.lacking(stored, section_id) for log, section_id in logs]
+    if any(lacking):
+        give_camera_sensors(sorted(set().union(*lacking)))
+        stored = current_plant()
+    rows = []
+    for (log, section_id), offered, count in zip(logs, lacking, counts, strict=True):
+        log.offered |= offered
+        rows += log.take(stored, section_id, count)
+    return rows

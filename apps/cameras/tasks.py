@@ -8,7 +8,7 @@ delete_strays = routine("cameras.delete_stray_camera_files", every_s=3600)(files
 
 
 watch_cameras = leases.keep_running(
-    "cameras.find_unwatched", "camera-group", groups.group_numbers, groups.run_process, every_s=2
+    "cameras.find_unwatched", "camera-group", lambda: set(groups.members()), groups.run_process, every_s=2
 )
 
 

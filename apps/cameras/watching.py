@@ -21,7 +21,7 @@ from apps.cameras import feeds, groups
 from apps.cameras.models import CameraWorkload
 from apps.common.engine.errors import InputError
 from apps.imaging.engine.links import CameraAddress
-from apps.imaging.engine.sampling import Need, Pace
+from apps.imaging.engine.sampling import Need, Pace, turns
 from apps.imaging.engine.stream_faults import LoginRefused
 from apps.imaging.engine.streams import live_frames
 
@@ -32,6 +32,7 @@ LOGIN_RETRY_S = 60  # many cameras lock an account that keeps sending a wrong pa
 UPKEEP_EVERY_S = 1.0
 WORKLOAD_EVERY_S = 10
 STOP_WITHIN_S = 0.5
+MOST_AT_ONCE = 4  # a quarter of the work holds the GIL
 
 _INTERNAL = gettext_noop("an internal fault stopped its reading: the cause is in the server's log")
 
@@ -44,8 +45,10 @@ def watch_group(group: int, ended: threading.Event, niceness: int = 0) -> None:
     try:
         while not ended.is_set():
             with _outlasting_the_database():
-                if not (wanted := groups.members(group)):
+                members = groups.members()
+                if not (wanted := members.get(group)):
                     break
+                turns.at_once = min(max((os.cpu_count() or 1) // len(members), 1), MOST_AT_ONCE)
                 feeds.refresh([watcher.feed for watcher in watchers.values()])
                 watchers = {pk: watcher for pk, watcher in watchers.items() if watcher.is_alive()}
                 for pk in wanted - set(watchers):
@@ -73,9 +76,7 @@ def _keep_storing(ended: threading.Event) -> None:
 
 
 def _record(watchers: list["Watcher"]) -> None:
-    for watcher in watchers:
-        if watcher.settings():
-            watcher.feed.record(now=True)
+    feeds.record([watcher.feed for watcher in watchers if watcher.settings()], now=True)
     if rows := [watcher.workloads.pop() for watcher in watchers if watcher.workloads and watcher.settings()]:
         names = [field.name for field in CameraWorkload._meta.fields if not field.primary_key]
         CameraWorkload.objects.bulk_create(rows, update_conflicts=True, unique_fields=["camera"], update_fields=names)

@@ -1,5 +1,7 @@
 """Giving a section its sensor, and noting that a sensor counts differently from now on."""
 
+from collections.abc import Iterable
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -14,13 +16,17 @@ def give_sensor(section: Section) -> None:
 
 
 @transaction.atomic
-def give_camera_sensor(section_id: int, kind: str) -> None:
-    """Unless the section has one, even a retired one. It reports as often as the camera does, up to once a second."""
+def give_camera_sensors(wanted: Iterable[tuple[int, str]]) -> None:
+    """A sensor of each kind for each section's id, unless it has one, even a retired one.
+
+    It reports as often as the camera does, up to once a second.
+    """
     lock_until_commit("plant")
-    section = Section.objects.filter(pk=section_id).first()
-    if section and not section.sensors.filter(kind=kind).exists():
-        period_s = max(section.sensor.period_s if section.sensor else 1, 1)
-        Sensor.objects.create(code=_free_code(section, kind), kind=kind, section=section, period_s=period_s)
+    for section_id, kind in wanted:
+        section = Section.objects.filter(pk=section_id).first()
+        if section and not section.sensors.filter(kind=kind).exists():
+            period_s = max(section.sensor.period_s if section.sensor else 1, 1)
+            Sensor.objects.create(code=_free_code(section, kind), kind=kind, section=section, period_s=period_s)
 
 
 def _free_code(section: Section, kind: str) -> str:

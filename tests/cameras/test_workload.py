@@ -11,14 +11,19 @@ from apps.advice import splices
 from apps.advice.models import BeltFix, Splice
 from apps.cameras import findings
 from apps.cameras.engine.attention import Attention
+from apps.cameras.engine.reading import Motion, Surface
 from apps.cameras.feeds import Feed
 from apps.cameras.full_rate import measure_at_full_rate
 from apps.cameras.models import CameraWorkload
+from apps.cameras.surface_log import SurfaceLog, take_rows
 from apps.imaging.engine.decoding import from_colour
 from apps.imaging.engine.sampling import Need
 from apps.jobs.routines import valkey
+from apps.plant import current
+from apps.plant.current import current_plant
 from apps.plant.engine.levels import Levels
 from apps.readings.store import store_readings
+from tests import plants
 from tests.cameras import belts
 from tests.cameras.test_cameras import calibrated_camera, stored
 
@@ -57,6 +62,26 @@ def test_steady_readings_get_a_check_that_lasts_while_the_picture_is_frozen(came
         attention.note(second, 5 + second % 2 / 2, levels) or attention.is_checking(second) for second in range(36)
     ]
     assert np.flatnonzero(checks).tolist() == [3, 4, 5, 6, 34, 35]
+
+
+def test_a_check_ends_as_soon_as_the_picture_is_seen_to_change(camera):
+    feed, start_s, still = Feed(camera.pk), time.time() - 9, belts.picture(5, 0)
+    noise, needs = np.random.default_rng(0), []
+    for time_s in [0, 1, 2, *np.arange(30, 42) / 10]:
+        grainy = (still + noise.normal(0, 0.7, still.shape[:2])[..., None]).round().clip(0, 255).astype(np.uint8)
+        feed.take(replace(from_colour(grainy), time_s=time_s), start_s + time_s)
+        needs.append(feed.need(start_s + time_s))
+    assert needs == [Need.CALM] * 3 + [Need.WATCHED] * 6 + [Need.CALM] * 6
+
+
+def test_the_cameras_of_a_group_get_their_further_sensors_in_one_change_of_the_plant(db, monkeypatch):
+    plants.load(plants.joined(*map(plants.curve_plant, "AB")))
+    logs = [(SurfaceLog(), pk) for pk in current_plant().section_ids.values()]
+    for log, _ in logs:
+        log.add(Surface(Motion.RUNNING, 40, 5), time.time())
+    reads, read = [], current._read
+    monkeypatch.setattr(current, "_read", lambda *given: reads.append(1) or read(*given))
+    assert (len({sensor_id for sensor_id, _, _ in take_rows(logs)}), len(reads)) == (6, 1)
 
 
 def test_a_registered_splice_is_measured_at_the_full_rate_as_it_passes(camera, test_bed):

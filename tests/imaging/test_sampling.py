@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from apps.cameras.engine.attention import Attention
-from apps.imaging.engine import decoding, sampling
+from apps.imaging.engine import decoding, sampling, turns
 from apps.imaging.engine.sampling import CodedFrame, Need, Pace, Sampler
 from apps.plant.engine.levels import Levels
 
@@ -43,7 +43,8 @@ def play(monkeypatch):
 
         for index, frame in enumerate(frames):
             now_s = index / RATE_HZ + late_s(index)
-            monkeypatch.setattr(sampling, "time", SimpleNamespace(monotonic=lambda now_s=now_s: now_s))
+            for module in (sampling, turns):
+                monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda now_s=now_s: now_s))
             yield from sampler.take([frame._replace(content=partial(counted, frame))])
 
     play = arrivals

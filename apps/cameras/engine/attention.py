@@ -13,20 +13,25 @@ MEMORY_S = 1.3  # a jump is measured from any reading this recent, and from the 
 HOLD_S = 2.5  # longer than the rest of such a kick
 BLIND_S = 3.0  # an edge that vanishes may have been kicked out of view; after this long it is the camera
 # An encoder draws each key frame of a frozen picture a little differently, so only the frames between them show that
-# it is frozen. Readings that stay this steady for this long get a check, of that length, every so often.
+# it is frozen. Readings that stay this steady for this long get a check, of at most that length, every so often.
 STEADY_MM, STEADY_S, CHECK_S, CHECK_EVERY_S = 1.0, 2.5, 4.0, 30.0
 
 
 class Attention:
     """Times are in seconds on any one clock."""
 
-    def __init__(self) -> None:
+    def __init__(self, number: int = 0) -> None:
+        """Cameras of different numbers repeat their checks at different intervals, so that those spread out."""
+        self._check_every_s = CHECK_EVERY_S - number % 32 / 4
         self._recent: deque[tuple[float, float]] = deque()
-        self._near_until_s = self._urgent_until_s = self._checked_s = -math.inf
+        self._near_until_s = self._urgent_until_s = self._checked_s = self._check_until_s = -math.inf
         self._steady = (-math.inf, math.inf)  # since when the readings have stayed near which value
 
     def note(self, time_s: float, deviation_mm: float | None, levels: Levels) -> bool:
-        """Takes in a reading, or None for a frame without one. Gives whether the frames before it are worth a look."""
+        """Takes in a reading, or None for a frame without one. Gives whether the frames before it are worth a look.
+
+        They are throughout a kick, since a server that is briefly behind passes over some of them.
+        """
         if deviation_mm is None:
             is_new = bool(self._recent) and 0 < time_s - self._recent[-1][0] < BLIND_S
             self._urgent_until_s = time_s + MEMORY_S if is_new else self._urgent_until_s
@@ -37,22 +42,26 @@ class Attention:
         self._recent.append((time_s, deviation_mm))
         if abs(deviation_mm - self._steady[1]) > STEADY_MM:
             self._steady = time_s, deviation_mm
-        elif abs(time_s - self._steady[0]) > STEADY_S and abs(time_s - self._checked_s) > CHECK_EVERY_S:
-            self._checked_s = time_s
+        elif abs(time_s - self._steady[0]) > STEADY_S and abs(time_s - self._checked_s) > self._check_every_s:
+            self._checked_s, self._check_until_s = time_s, time_s + CHECK_S
         came_near = is_near(deviation_mm, levels) and not self.is_near(time_s)
         if is_near(deviation_mm, levels):
             self._near_until_s = time_s + HOLD_S
         if jumped or came_near:
             self._urgent_until_s = time_s + HOLD_S
-        return jumped or came_near
+        return self.is_urgent(time_s)
 
     def note_frozen(self, time_s: float) -> None:
         """The check goes on for as long as it finds the picture frozen."""
-        self._checked_s = time_s
+        self._check_until_s = time_s + CHECK_S
+
+    def note_live(self, time_s: float) -> None:
+        """A picture that plainly changes ends a check, and needs none while it does."""
+        self._steady, self._check_until_s = (time_s, self._steady[1]), -math.inf
 
     def is_checking(self, time_s: float) -> bool:
         """Whether the picture may be frozen."""
-        return abs(time_s - self._checked_s) < CHECK_S
+        return 0 < self._check_until_s - time_s < 2 * CHECK_S
 
     def is_near(self, time_s: float) -> bool:
         """Whether the belt is near a warning level or beyond it, or has just been."""

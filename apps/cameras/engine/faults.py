@@ -12,6 +12,8 @@ FROZEN_AFTER_S = 2.0
 _LEAST_REPEATS = 3
 _UNTIMED_REPEATS = 10
 _STILL, _FLICKER = 0.04, 9.0  # mean square change, in grey levels
+# Changes in a row that prove a picture live, if they come faster than key frames do.
+_LIVE_CHANGES, _LIVE_STEP_S = 6, 0.6
 
 # In grey levels: nearly black whatever the camera; and dim, where that is also far below the reference frame.
 _BLACK, _DIM, _DIMMED_SHARE = 30, 60, 0.45
@@ -35,13 +37,17 @@ class Stillness:
         self.since_s: float | None = None
         self.repeats = 0
         self.flickers = 0.0
+        self.last_s, self.changes = math.nan, 0
+        self.is_live = False  # whether the last frames rule out a frozen picture
 
     def is_frozen(self, grey: Pixels, time_s: float | None) -> bool:
         height, width = grey.shape
         # The top and the bottom are left out: a recorder goes on printing its clock over a frozen picture.
         samples = grey[height // 8 : -height // 8 : max(height // 20, 1), :: max(width // 32, 1)].copy()
         change = math.inf if self.samples is None else cv2.norm(samples, self.samples, cv2.NORM_L2SQR) / samples.size
-        self.samples = samples
+        self.samples, now_s = samples, math.nan if time_s is None else time_s
+        self.changes = self.changes + 1 if change > _STILL and abs(now_s - self.last_s) < _LIVE_STEP_S else 0
+        self.last_s, self.is_live = now_s, _FLICKER < change < math.inf or self.changes >= _LIVE_CHANGES
         # An encoder's key frame disturbs even a frozen picture a little, for a frame or two.
         self.flickers = self.flickers + 1 if change > _STILL else max(self.flickers - 0.5, 0.0)
         if change > _FLICKER or self.flickers > 3:

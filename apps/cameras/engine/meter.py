@@ -20,8 +20,9 @@ from apps.common.engine.messages import words
 from apps.imaging.engine.frames import Unreadable, VideoFrame
 
 # Between two searches, a video's edges are looked for only where they were. A mistake ends before an alarm's 3 s delay.
-SEARCH_EVERY_S = 2.5
-_NEXT_FRAME_S, _RECENT_S = 1.3, 3.0  # soon enough to follow an edge; and to start from the last frame's view
+# A belt that is far from its levels has no alarm at stake, and each of its searches would serve only two more frames.
+SEARCH_EVERY_S, CALM_SEARCH_EVERY_S = 2.5, 5.5
+_RECENT_S = 3.0  # soon enough to follow an edge, or to start from the last frame's view
 _LONE_FRAME_S = 0.25  # a frame this long after the last counts for much in an alarm, so it is always checked for smears
 
 # Set on the development sites, so that 97% of frames are read and none is 5 mm off.
@@ -70,7 +71,7 @@ class Meter:
             found.append(words("there is little structure beside the belt to hold on to"))
         return found
 
-    def read(self, frame: VideoFrame | Unreadable, *, stopped: bool = False) -> GaugeReading:
+    def read(self, frame: VideoFrame | Unreadable, *, stopped: bool = False, calm: bool = False) -> GaugeReading:
         """The deviation in mm, positive to the right. A belt known to be `stopped` may repeat its picture."""
         if isinstance(frame, Unreadable):
             return GaugeReading(None, GaugeStatus.UNREADABLE, frame.reason)
@@ -85,13 +86,14 @@ class Meter:
         frozen = self.stillness.is_frozen(frame.grey, frame.time_s) and not stopped
         self.widths.forget_before(frame.time_s)
         time_s = math.nan if frame.time_s is None else frame.time_s  # pictures have none, and follow nothing
-        if 0 < time_s - self.last_s < _NEXT_FRAME_S and 0 < time_s - self.searched_s < SEARCH_EVERY_S and not frozen:
+        follows_last, every_s = 0 < time_s - self.last_s < _RECENT_S, CALM_SEARCH_EVERY_S if calm else SEARCH_EVERY_S
+        if follows_last and 0 < time_s - self.searched_s < every_s and not frozen:
             is_smeared = time_s - self.last_s > _LONE_FRAME_S and self.smears.found_in(frame.grey)
             reading = None if is_smeared else self._track(frame)
         else:
             reading = None
         if reading is None:
-            reading = self._search(frame, frozen, follows_last=0 < time_s - self.last_s < _RECENT_S)
+            reading = self._search(frame, frozen, follows_last=follows_last)
             self.searched_s = time_s
         if reading.deviation_mm is None and is_dark(frame.grey, self.brightness):
             reading = replace(reading, status=GaugeStatus.DARK, reason=REASONS[GaugeStatus.DARK])

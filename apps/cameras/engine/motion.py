@@ -50,7 +50,7 @@ class MotionTracker:
     def __init__(self, cell_px: float) -> None:
         self.cell_px = cell_px
         self.baseline: Look | None = None
-        self.before: Look | None = None  # the baseline before, if the last look replaced it
+        self.before: Look | None = None  # the baseline before, if the last look was the first to differ
         self.last_s = self.misled_s = math.nan
         self.votes: deque[Motion] = deque(maxlen=_REMEMBERED)
 
@@ -66,8 +66,9 @@ class MotionTracker:
             # A running belt does not go back to how it looked before: the one look between was spoilt.
             self.votes[-1] = vote = Motion.UNKNOWN
             self.baseline = look
+        has_started = vote == Motion.RUNNING and Motion.RUNNING not in list(self.votes)[-1:]
         self.votes.append(vote)
-        self.before = baseline if vote == Motion.RUNNING else None
+        self.before = baseline if has_started else None
         is_spent = look.time_s - baseline.time_s > _LONGEST_GAP_S or math.isnan(baseline.deviation_px)
         if vote == Motion.RUNNING or is_spent:
             self.baseline = look

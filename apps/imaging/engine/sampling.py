@@ -4,11 +4,8 @@ A key frame can be decoded alone. Any other frame needs all those since the key 
 """
 
 import math
-import os
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -18,13 +15,14 @@ import av
 
 from apps.imaging.engine import decoding
 from apps.imaging.engine.frames import Unreadable, VideoFrame
+from apps.imaging.engine.turns import Turns
 
 CALM_EVERY_S = 1.0
 STRETCH = 1.25  # a calm reader waits this much longer for a key frame: cameras often send one every 30 frames of 25
 LONGEST_CALM_KEY_S = 4.5  # with key frames further apart nearly every frame must be decoded, so all are used
 STALE_S = 0.6  # past this a frame is passed over, which leaves the processor to the next key frame
-STALE_KEY_S = 1.8  # an overloaded reader settles for an older key frame, rather than go blind
-STALE_URGENT_S = 1.3  # the frames of a kick are worth a longer wait; so is a look back, which delays the newest
+STALE_KEY_S = 2.0  # an overloaded reader settles for an older key frame, rather than go blind
+STALE_URGENT_S = 1.5  # the frames of a kick are worth a longer wait; so is a look back, which delays the newest
 MOST_HELD_BYTES = 32_000_000
 
 
@@ -35,23 +33,11 @@ class Need(IntEnum):
     URGENT = 3  # the same, without waiting behind readers of the other two
 
 
-# Frames between key frames cost ten times as much in all. Only a few readers decode them at once, so that key
-# frames keep their time on a machine that is overloaded.
-_TURNS = {need: threading.Semaphore(max((os.cpu_count() or 2) // 2, 1)) for need in Need}
+# Frames take their turns in the order of their times, plus this. A key frame costs a tenth as much as all those up to
+# the next, so it gives way to none, and it is the last to go stale.
+_GIVES_WAY_S = {Need.CALM: 0.0, Need.URGENT: 0.0, Need.FULL: 2.0, Need.WATCHED: 4.0}
 
-
-@contextmanager
-def _calm_turn(until_s: float) -> Iterator[None]:
-    """Calm readers decode and measure a few at a time, or dozens of their threads would starve the frames of a kick.
-
-    One that has waited until `until_s` goes ahead, so that a reader that hangs holds up no other.
-    """
-    has_turn = _TURNS[Need.CALM].acquire(timeout=max(until_s - time.monotonic(), 0))
-    try:
-        yield
-    finally:
-        if has_turn:
-            _TURNS[Need.CALM].release()
+turns = Turns()  # of this process
 
 
 @dataclass
@@ -96,22 +82,28 @@ class Sampler:
         """`frames` are those that have just arrived, in their order of decoding."""
         self._pace.received += len(frames)
         for frame in frames:
-            if not self._hold(frame) or not self._is_wanted(frame):
-                continue
-            stale_s = STALE_URGENT_S if self._pace.need == Need.URGENT else STALE_S
-            if frame.is_key:
-                stale_s = max(stale_s, STALE_KEY_S * min(self._pace.key_every_s, 1))
-            deadline_s, last_s = frame.time_s + stale_s, self._given_s
-            with _calm_turn(frame.time_s + CALM_EVERY_S) if frame.is_key and not self._pace.need else nullcontext():
-                with self._turn(None if frame.is_key else self._pace.need, deadline_s) as in_time:
-                    pictures = (
-                        list(self._decode(len(self._held) - 1, deadline_s, drain=frame.is_key)) if in_time else []
-                    )
-                if pictures and (time_s := _time_s(pictures[-1])) > last_s:
-                    self._given_s, self._pace.height_px = time_s, pictures[-1].height
-                    self._due_s = max(self._due_s + self._step_s, frame.time_s + self._step_s / 2)
-                    seen = decoding.from_video(pictures.pop(), time_s)
-                    yield Arrival(max(time.monotonic() - time_s, 0), seen, partial(self._look_back, last_s, time_s))
+            if self._hold(frame) and self._is_wanted(frame):
+                yield from self._give(frame)
+
+    def _give(self, frame: CodedFrame) -> Iterator[Arrival]:
+        """The turn lasts while the reader measures the frame."""
+        need, last_s = self._pace.need, self._given_s
+        stale_s = STALE_URGENT_S if need == Need.URGENT else STALE_S
+        if frame.is_key:
+            need, stale_s = Need.CALM, max(stale_s, STALE_KEY_S * min(self._pace.key_every_s, 1))
+        # A reader that has lost a key frame goes first with the next, so that an overload is shared by all.
+        overdue_s = 0 if need else min(max(frame.time_s - last_s - CALM_EVERY_S, 0), STALE_KEY_S)
+        deadline_s = frame.time_s + stale_s
+        with turns.take(frame.time_s - overdue_s + _GIVES_WAY_S[need], deadline_s) as in_time:
+            if not in_time:
+                self._note_miss(need)
+                return
+            pictures = list(self._decode(len(self._held) - 1, deadline_s, need, drain=frame.is_key))
+            if pictures and (time_s := _time_s(pictures[-1])) > last_s:
+                self._given_s, self._pace.height_px = time_s, pictures[-1].height
+                self._due_s = max(self._due_s + self._step_s, frame.time_s + self._step_s / 2)
+                seen = decoding.from_video(pictures.pop(), time_s)
+                yield Arrival(max(time.monotonic() - time_s, 0), seen, partial(self._look_back, last_s, time_s))
 
     def _hold(self, frame: CodedFrame) -> bool:
         if frame.is_key:
@@ -149,23 +141,11 @@ class Sampler:
         to_key_s = self._key_s + self._pace.key_every_s - frame.time_s
         return waited_s >= part_s if parts > 1 and to_key_s > part_s / 2 else waited_s > STRETCH * every_s
 
-    @contextmanager
-    def _turn(self, need: Need | None, deadline_s: float) -> Iterator[bool]:
-        wait_s = deadline_s - time.monotonic()
-        in_time = wait_s > 0 and (need is None or _TURNS[need].acquire(timeout=wait_s))
-        if not in_time:
-            self._note_miss(need)
-        try:
-            yield in_time
-        finally:
-            if in_time and need is not None:
-                _TURNS[need].release()
-
-    def _note_miss(self, need: Need | None) -> None:
+    def _note_miss(self, need: Need) -> None:
         if need != Need.WATCHED:
             self._pace.missed_s = time.monotonic()
 
-    def _decode(self, first: int, deadline_s: float, *, drain: bool = False) -> Iterator[av.VideoFrame]:
+    def _decode(self, first: int, deadline_s: float, need: Need, *, drain: bool = False) -> Iterator[av.VideoFrame]:
         """The pictures that come out from held frame number `first` to the newest."""
         key = max((at for at in range(first + 1) if self._held[at].is_key), default=0)
         goes_on = self._in_step and key <= self._fed <= first
@@ -175,7 +155,7 @@ class Sampler:
             self._fed, self._in_step = key, self._held[key].is_key
         while self._in_step and self._fed < len(self._held):
             if time.monotonic() > deadline_s:
-                self._note_miss(self._pace.need)
+                self._note_miss(need)
                 return
             frame, self._fed = self._held[self._fed], self._fed + 1
             packet = av.Packet(frame.content())
@@ -199,13 +179,11 @@ class Sampler:
         due_s, until_s = after_s + 0.75 * self._step_s, before_s - self._step_s / 2
         if not any(due_s <= frame.time_s < until_s for frame in self._held) or before_s - after_s < 2 * self._step_s:
             return
-        deadline_s = before_s + STALE_URGENT_S
-        with self._turn(Need.URGENT, deadline_s) as in_time:
-            for picture in self._decode(self._key_before(due_s), deadline_s) if in_time else ():
-                if due_s <= (time_s := _time_s(picture)) < until_s:
-                    due_s = max(due_s + self._step_s, time_s + self._step_s / 2)
-                    if isinstance(frame := decoding.from_video(picture, time_s), VideoFrame):
-                        yield frame
+        for picture in self._decode(self._key_before(due_s), before_s + STALE_URGENT_S, Need.URGENT):
+            if due_s <= (time_s := _time_s(picture)) < until_s:
+                due_s = max(due_s + self._step_s, time_s + self._step_s / 2)
+                if isinstance(frame := decoding.from_video(picture, time_s), VideoFrame):
+                    yield frame
 
 
 def _time_s(picture: av.VideoFrame) -> float:
