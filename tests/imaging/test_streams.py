@@ -257,14 +257,15 @@ def test_jpegs_are_found_however_they_arrive(size):
 def test_no_packet_upsets_the_assembler(codec, packets):
     assembler = rtp.FrameAssembler(codec, 96)
     for number, (payload, flags) in enumerate(packets):
-        assembler.add(struct.pack(">BBHII", flags, 96 | flags << 7 & 0x80, number, flags // 64, 0) + payload)
+        packet = struct.pack(">BBHII", flags, 96 | flags << 7 & 0x80, number, flags // 64, 0) + payload
+        assembler.add(packet, 0, len(packet))
     assert all(isinstance(frame.content(), bytes) for frame in assembler.frames)
 
 
 def test_a_lost_packet_spoils_its_frame_and_times_go_on_where_they_wrap():
     assembler = rtp.FrameAssembler(rtp.CODECS["H264"], 96)
     for number, stamp, last in [(65535, -9000, 1), (0, 0, 0), (2, 0, 1), (3, 9000, 1)]:
-        assembler.add(struct.pack(">BBHII", 0x80, 96 | last << 7, number, stamp % 2**32, 0) + b"\x65\x88")
+        assembler.add(struct.pack(">BBHII", 0x80, 96 | last << 7, number, stamp % 2**32, 0) + b"\x65\x88", 0, 14)
     assert [frame.is_whole for frame in assembler.frames] == [True, False, True]
     assert np.diff([frame.stream_s for frame in assembler.frames]) == pytest.approx(0.1)
 

@@ -47,10 +47,11 @@ class FrameAssembler:
         self._is_whole = False  # a stream may be joined in the middle of a frame
         self.frames: list[RtpFrame] = []  # those that are complete, for the caller to take
 
-    def add(self, packet: bytes) -> None:
-        if len(packet) <= 12:
+    def add(self, data: bytes, start: int, end: int) -> None:
+        """The packet lies in `data` from `start` to `end`, so that its payload is copied only once."""
+        if end - start <= 12:
             return
-        flags, kind, number, stamp = _HEADER.unpack_from(packet)
+        flags, kind, number, stamp = _HEADER.unpack_from(data, start)
         if kind & 0x7F != self._payload_type:
             self._next_number = (number + 1) & 0xFFFF if number == self._next_number else self._next_number
             return
@@ -62,7 +63,7 @@ class FrameAssembler:
             self._stamp = stamp
         self._is_whole &= in_order
         self._next_number = (number + 1) & 0xFFFF
-        if payload := packet[12:] if flags == 0x80 else _payload(packet):
+        if payload := data[start + 12 : end] if flags == 0x80 else _payload(data[start:end]):
             self._payloads.append(payload)
             self._size += len(payload)
         if self._size > MAX_PICTURE_BYTES:

@@ -130,7 +130,7 @@ class RtspSession:
                 if end > size:
                     break
                 if add and data[at + 1] == channel:
-                    add(data[at + 4 : end])
+                    add(data, at + 4, end)
             elif data.startswith(b"HTTP/", at) and not add:
                 raise InputError(faults.NOT_VIDEO)
             elif not data.startswith(b"RTSP/", at):
