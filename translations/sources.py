@@ -18,6 +18,7 @@ ENGLISH = (
     *("*/management/*", "apps/demo/*", "apps/*/files.py", "apps/imports/by_command.py", "apps/common/operations.py"),
     *("apps/imports/engine/in_memory.py", "apps/flow/engine/row_outflows.py", "apps/plant/loading.py"),
     *("apps/plant/engine/description.py", "apps/plant/engine/routes.py", "apps/plant/engine/ranges.py"),
+    *("apps/plant/engine/checks.py", "apps/plant/engine/lookups.py"),
     *("apps/inspections/engine/learning/*", "apps/imaging/engine/edges/training.py", "apps/imaging/engine/encoding.py"),
     *("apps/common/engine/arrays.py", "apps/common/engine/documents.py"),
     # Text that is drawn into pictures, and stored with them.

@@ -20,9 +20,9 @@ from django.db import InterfaceError, OperationalError
 from apps.advice import stored_distributions
 from apps.advice.engine.causes import Cause
 from apps.advice.engine.distribution import CONTEXT_S, UNKNOWN_LOAD
-from apps.advice.engine.frame_advice import Advice, advise
+from apps.advice.engine.frame_advice import Advice, advise_curve
 from apps.advice.engine.verdict import pooled_gain
-from apps.advice.engine.whatif import Prediction, for_all, predict
+from apps.advice.engine.whatif import Prediction, predict
 from apps.advice.models import SectionAdvice, SectionCause, Verdict
 from apps.advice.work import worked_at_s
 from apps.jobs.routines import wake
@@ -219,14 +219,14 @@ def _renew(
         for other, asked in _asked(stored, now_s, sharing).items()
         if abs(now_s - asked.asked_s) < OVERDUE_S
     }
-    repeats = Cause.SPLICE in causes(stored, sharing, now_s).values()
+    diagnosed = causes(stored, sharing, now_s).values()
 
     def advised(*, lasting: bool) -> Advice:
         predictions = [
             prediction(stored, other, ahead_mm.get(other), most_readings=most_readings, lasting=lasting)
             for other in sharing
         ]
-        return advise(conveyor, section, for_all(predictions, section.frame), swings_repeat=repeats)
+        return advise_curve(conveyor, section, predictions, diagnosed)
 
     advice = advised(lasting=False)
     # A passing splice can look like a new offset for some seconds, and a fitter may already hold the card.

@@ -10,19 +10,18 @@ from apps.advice.engine import belt_map, remedies
 from apps.advice.engine.causes import Cause
 from apps.advice.engine.diagnosis import Diagnosis, diagnose, may_be_chute, with_chute_tested
 from apps.advice.engine.distribution import Seconds, tally
-from apps.advice.engine.frame_advice import Advice, advise
+from apps.advice.engine.frame_advice import Advice, advise_curve
 from apps.advice.engine.offsets import position
 from apps.advice.engine.remedies import Case, Remedy
 from apps.advice.engine.trace import HISTORY_S, HOUR_S, LOOK_BACK_S, History, Trace, running_trace
-from apps.advice.engine.whatif import Prediction, for_all, predict
+from apps.advice.engine.whatif import predict
 from apps.common.engine.arrays import Floats
 from apps.common.engine.errors import InputError
-from apps.flow.engine.arrivals import Arrivals
 from apps.flow.engine.network import Network
 from apps.flow.engine.sensor_values import believable, held, to_signals
-from apps.flow.files import Note, in_stored_unit
+from apps.flow.files import Note, arrivals_of, in_stored_unit
 from apps.imports.engine.in_memory import WholeTable
-from apps.imports.sifting import LONG_ZERO_RUN
+from apps.imports.sifting import in_zero_runs
 from apps.plant.engine import layout
 from apps.plant.engine.description import STOPPED_SHARE, ConveyorSpec, PlantSpec, SectionSpec, SensorSpec
 from apps.plant.engine.sensor_kinds import SENSOR_KINDS
@@ -31,7 +30,7 @@ from apps.readings.engine.samples import LONGEST_HOLD_S, Samples, usual_longest_
 
 
 @dataclass(frozen=True)
-class Finding:
+class SectionResult:
     section: SectionSpec
     diagnosis: Diagnosis
     remedy: Remedy | None
@@ -41,7 +40,7 @@ class Finding:
     passed_m_ago: float | None
 
 
-def findings(plant: PlantSpec, table: WholeTable, note: Note) -> Iterator[Finding]:
+def results(plant: PlantSpec, table: WholeTable, note: Note) -> Iterator[SectionResult]:
     """For each section whose deviation sensor has a column, as of the file's last reading on its conveyor."""
     sensors = [sensor for sensor in plant.sensors if sensor.kind == "deviation"]
     if not any(table.has_numbers(sensor.code) for sensor in sensors):
@@ -61,7 +60,7 @@ def findings(plant: PlantSpec, table: WholeTable, note: Note) -> Iterator[Findin
 
 def _of_conveyor(
     plant: PlantSpec, conveyor: ConveyorSpec, table: WholeTable, deviations: dict[str, Samples], note: Note
-) -> Iterator[Finding]:
+) -> Iterator[SectionResult]:
     network = Network.of(plant).upstream([conveyor.code])
     given = {
         code: _samples(plant, table, sensor) for code, sensor in network.sensors.items() if table.has_numbers(code)
@@ -84,10 +83,7 @@ def _of_conveyor(
         time_s,
         dict(zip(series, believable(plant, [network.sensors[code] for code in series], table_of), strict=True)),
     )
-    rated = {code: np.full(len(time_s), belt.speed_mps) for code, belt in network.drives.items()}
-    arrivals = Arrivals.of(
-        network, rated | dict(signals.speed_mps), signals.feed_tph, signals.readings, rows=len(time_s)
-    )
+    arrivals = arrivals_of(network, signals)
     speed_mps = arrivals.belts[conveyor.code].speed_mps if speed else np.full(len(time_s), np.nan)
 
     sections = [section for section in conveyor.sections if section.code in deviations]
@@ -112,9 +108,8 @@ def _of_conveyor(
     for section in sections:
         if section.is_curve:
             sharing = [other.code for other in layout.sections_on_curve(conveyor, section) if other.code in diagnoses]
-            predicted: Prediction = for_all([predictions[code] for code in sharing], section.frame)
-            repeats = any(diagnoses[code].cause is Cause.SPLICE for code in sharing)
-            advice[section.code] = advise(conveyor, section, predicted, swings_repeat=repeats)
+            own, causes = [predictions[code] for code in sharing], [diagnoses[code].cause for code in sharing]
+            advice[section.code] = advise_curve(conveyor, section, own, causes)
         answer = advice.get(section.code)
         cases[section.code] = Case(
             diagnoses[section.code].symptom,
@@ -125,7 +120,7 @@ def _of_conveyor(
     plan = remedies.plan(conveyor, cases)
     for section in sections:
         code, found = section.code, diagnoses[section.code]
-        yield Finding(
+        yield SectionResult(
             section,
             found,
             plan.remedies.get(code),
@@ -150,8 +145,8 @@ def _samples(plant: PlantSpec, table: WholeTable, sensor: SensorSpec) -> Samples
 def _believed(plant: PlantSpec, sensor: SensorSpec, samples: Samples, speed: Samples | None, note: Note) -> Samples:
     """A deviation without its fault codes, frozen stretches and invalid zeros, as in an import."""
     conveyor = plant.section_by_code[sensor.section or ""][0]
-    rating, run = rating_of("deviation", conveyor), np.cumsum(np.diff(samples.value, prepend=np.nan) != 0)
-    invalid = ~rating.allows(samples.value) | ((samples.value == 0) & (np.bincount(run)[run] >= LONG_ZERO_RUN))
+    rating = rating_of("deviation", conveyor)
+    invalid = ~rating.allows(samples.value) | in_zero_runs(samples.value)
     latest = samples.after(samples.time_s[-1] - LOOK_BACK_S)
     stopped_until = partial(last_stopped_s, speed or Samples(), conveyor.speed_mps, LONGEST_HOLD_S)
     faults, _ = judge(SensorState(), rating, latest.time_s.tolist(), latest.value.tolist(), stopped_until)

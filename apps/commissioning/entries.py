@@ -10,7 +10,7 @@ from django.db.models import Model
 
 from apps.common.engine.errors import InputError
 from apps.common.fields import SecretField
-from apps.plant.engine.description import by_folded_case
+from apps.plant.engine.checks import by_folded_case
 
 Entry = dict[str, Any]
 Form = type[forms.ModelForm]

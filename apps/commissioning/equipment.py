@@ -13,7 +13,7 @@ from apps.common.engine.documents import Document
 from apps.common.engine.errors import InputError
 from apps.inspections.models import Robot
 from apps.plant.current import current_plant
-from apps.plant.engine.description import refuse_repeats
+from apps.plant.engine.checks import refuse_repeats
 from apps.plant.forms import CodeForm, SiteForm
 from apps.plant.models import Site
 from apps.plc import forms as plc

@@ -9,6 +9,7 @@ import numpy as np
 
 from apps.common.engine.arrays import Floats
 from apps.common.engine.errors import InputError
+from apps.flow.engine.arrivals import Arrivals
 from apps.flow.engine.network import Network
 from apps.flow.engine.sensor_values import bridged, is_signed, rated_value, to_signals
 from apps.flow.engine.transport import Signals
@@ -63,6 +64,13 @@ def read_signals(path: Path, network: Network, options: Mapping[str, Any], note:
         if names:
             note(f"{message}: {', '.join(names[:20])}{', …' if len(names) > 20 else ''}")
     return table, replace(signals, speed_mps={**signals.speed_mps, **unmeasured})
+
+
+def arrivals_of(network: Network, signals: Signals, step_s: float = 1) -> Arrivals:
+    """From evenly spaced columns. A belt whose speed has no column is taken to run at its rated speed."""
+    rows = len(signals.time_s)
+    speeds = {code: np.full(rows, belt.speed_mps) for code, belt in network.drives.items()} | dict(signals.speed_mps)
+    return Arrivals.of(network, speeds, signals.feed_tph, signals.readings, rows=rows, step_s=step_s)
 
 
 def in_stored_unit(

@@ -8,11 +8,10 @@ import numpy as np
 
 from apps.common.engine.arrays import Floats
 from apps.common.engine.errors import InputError
-from apps.flow.engine.arrivals import Arrivals
 from apps.flow.engine.network import Network
 from apps.flow.engine.sensor_values import to_signals
 from apps.flow.engine.transport import Signals
-from apps.flow.files import OPTIONAL_KINDS, in_stored_unit
+from apps.flow.files import OPTIONAL_KINDS, arrivals_of, in_stored_unit
 from apps.forecasting.engine.inputs import section_series, unseen_load_cost
 from apps.forecasting.engine.series import Series, hold
 from apps.imports.engine.choices import reader_choices
@@ -64,10 +63,7 @@ def plant_series(
 
     network = Network.of(plant).upstream([conveyor.code])
     given = _signals(table, network, np.arange(len(table)) * step_s, note)
-    speeds = {code: np.full(len(table), belt.speed_mps) for code, belt in network.drives.items()} | dict(
-        given.speed_mps
-    )
-    arrivals = Arrivals.of(network, speeds, given.feed_tph, given.readings, rows=len(table), step_s=step_s)
+    arrivals = arrivals_of(network, given, step_s)
     values = values * plant.sender_unit(sensor).factor
     series = section_series(conveyor, section, values, arrivals, np.arange(len(table)), step_s)
     return series, unseen_load_cost(conveyor)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from apps.common.engine.arrays import Bools, Floats
 from apps.common.engine.messages import gettext_noop, say
 from apps.imports.engine.column_names import NameIndex
 from apps.imports.engine.stream import ReadingBatch
@@ -66,20 +67,12 @@ def without_zero_runs(batches: Iterable[ReadingBatch], columns: Callable[[], lis
     """
     waiting: ReadingBatch | None = None
     in_long_run: set[int] = set()
-    sensor, run = pl.col("sensor"), pl.col("run")
     for batch in batches:
         if not (chosen := columns()):
             yield batch
             continue
         readings = pl.concat([waiting.readings, batch.readings]) if waiting else batch.readings
-        marks = (
-            readings.select("sensor", zero=(pl.col("value") == 0) & sensor.is_in(chosen))
-            .with_columns(run=pl.col("zero").rle_id().over("sensor"))
-            .with_columns(
-                long=(pl.len().over("sensor", "run") >= LONG_ZERO_RUN) | (sensor.is_in(in_long_run) & (run == 0)),
-                last=run == run.max().over("sensor"),
-            )
-        )
+        marks = _zero_runs(readings, chosen, in_long_run)
         zero, long, last = (marks[name].to_numpy() for name in ("zero", "long", "last"))
         in_long_run = (in_long_run - set(marks["sensor"].unique())) | set(marks["sensor"].filter(zero & long & last))
         waits = zero & last & ~long
@@ -87,3 +80,22 @@ def without_zero_runs(batches: Iterable[ReadingBatch], columns: Callable[[], lis
         yield replace(batch, readings=readings.filter(~waits)).rejecting((zero & long)[~waits], str(INVALID_ZEROS))
     if waiting and waiting.readings.height:
         yield waiting
+
+
+def in_zero_runs(values: Floats) -> Bools:
+    """Which values of one whole column lie in a long run of exact zeros."""
+    marks = _zero_runs(pl.DataFrame({"sensor": np.zeros(len(values), int), "value": values}), [0], set())
+    return (marks["zero"] & marks["long"]).to_numpy()
+
+
+def _zero_runs(readings: pl.DataFrame, columns: list[int], in_long_run: set[int]) -> pl.DataFrame:
+    """For each reading, whether it is a `zero` in these columns, and its run is `long` or its column's `last`."""
+    sensor, run = pl.col("sensor"), pl.col("run")
+    return (
+        readings.select("sensor", zero=(pl.col("value") == 0) & sensor.is_in(columns))
+        .with_columns(run=pl.col("zero").rle_id().over("sensor"))
+        .with_columns(
+            long=(pl.len().over("sensor", "run") >= LONG_ZERO_RUN) | (sensor.is_in(in_long_run) & (run == 0)),
+            last=run == run.max().over("sensor"),
+        )
+    )

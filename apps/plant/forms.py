@@ -14,7 +14,7 @@ from apps.common.admin import TwoLists
 from apps.common.engine.errors import InputError
 from apps.plant import adjustments, retiring
 from apps.plant.current import current_plant, describe, describe_transfer
-from apps.plant.engine import description, routes
+from apps.plant.engine import checks, description, routes
 from apps.plant.engine.sensor_kinds import SENSOR_KINDS
 from apps.plant.models import Area, Conveyor, Section, Sensor, Site
 from apps.plant.models.fields import check_code
@@ -40,9 +40,9 @@ class PlantForm(CodeForm):
             # A figure that has a default may be left empty.
             if field.has_default() and not field.null and self.cleaned_data.get(field.name, 0) in (None, ""):
                 self.cleaned_data[field.name] = field.get_default()
-        for name in description.PLAUSIBLE:
+        for name in checks.PLAUSIBLE:
             try:
-                description.check_unit(name, self.cleaned_data.get(name))
+                checks.check_unit(name, self.cleaned_data.get(name))
             except InputError as error:
                 self.add_error(name, str(error))
 
@@ -118,9 +118,9 @@ class SectionForm(PlantForm):
 
 def _check_fit(section: Section, length_m: float, belt_width_mm: float) -> None:
     try:
-        description.check_stretch(section.turns, section.position_m, section.curve_start_m, section.curve_end_m)
+        checks.check_stretch(section.turns, section.position_m, section.curve_start_m, section.curve_end_m)
         furthest_m = section.curve_end_m or section.position_m
-        description.check_fit(section.code, furthest_m, section.centre_roll_mm, length_m, belt_width_mm)
+        checks.check_fit(section.code, furthest_m, section.centre_roll_mm, length_m, belt_width_mm)
     except InputError as error:
         raise _shown(error) from error
 
@@ -186,7 +186,7 @@ class SensorRowForm(PlantForm):
             return
         kind, conveyor = self.cleaned_data.get("kind", "level"), self.cleaned_data.get("conveyor")
         try:
-            description.check_sender_unit(kind, self.cleaned_data.get("unit"))
+            checks.check_sender_unit(kind, self.cleaned_data.get("unit"))
         except InputError as error:
             self.add_error("unit", _shown(error))
         if conveyor and (self.cleaned_data.get("position_m") or 0) > (conveyor.length_m or math.inf):

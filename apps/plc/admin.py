@@ -163,7 +163,8 @@ class ConnectionAdmin(SaveAndTestAdmin, HistoryAdmin):
         return HttpResponse(identity.der(certificate), content_type="application/pkix-cert")
 
     def _page(self, request: HttpRequest, name: str, **context: Any) -> HttpResponse:
-        return render(request, f"admin/plc/{name}.html", {**self.admin_site.each_context(request), **context})
+        context = {**self.admin_site.each_context(request), "opts": self.opts, **context}
+        return render(request, f"admin/plc/{name}.html", context)
 
 
 def _browse(request: HttpRequest, row: Connection, trail: browsing.Trail, containing: str = "") -> HttpResponse:

@@ -10,7 +10,7 @@ from apps.jobs.models import Job
 from apps.jobs.routines import wake
 from apps.jobs.running import Progress, start_job
 from apps.plant.current import current_plant
-from apps.plant.engine.description import by_folded_case
+from apps.plant.engine.checks import by_folded_case
 from apps.plc import forms, polling
 from apps.plc.models import Connection, Tag
 

@@ -1,14 +1,15 @@
 """Which frame setting to advise, weighed by running time. The rules are in docs/methods/mechanics.md."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
 from apps.advice.engine import messages
+from apps.advice.engine.causes import Cause
 from apps.advice.engine.remedies import Remedy, ease_ramp, set_frame
 from apps.advice.engine.remedy_messages import shimming
-from apps.advice.engine.whatif import POINT, Prediction, Shares, WhatIf
+from apps.advice.engine.whatif import POINT, Prediction, Shares, WhatIf, for_all
 from apps.common.engine.messages import EMPTY, Message, sentences
 from apps.plant.engine import mechanics
 from apps.plant.engine.description import ConveyorSpec, FrameAngles, SectionSpec
@@ -100,6 +101,13 @@ def advise(
     unsolved = len(prediction.what_ifs) == 1 < len(section.settings)
     check = messages.CHECK_MODEL() if unsolved else _what_to_check(section, present)
     return Advice(sentences(messages.NO_FIX(), check, ramps))
+
+
+def advise_curve(
+    conveyor: ConveyorSpec, section: SectionSpec, predictions: Sequence[Prediction], causes: Iterable[Cause]
+) -> Advice:
+    """From the predictions and the diagnosed causes of all the sections that watch one curve."""
+    return advise(conveyor, section, for_all(predictions, section.frame), swings_repeat=Cause.SPLICE in causes)
 
 
 def instruction(present: FrameAngles, wanted: FrameAngles) -> Message:

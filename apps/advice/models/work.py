@@ -146,8 +146,10 @@ class LedgerRevision(models.Model):
     def __str__(self) -> str:
         return str(self.token)
 
-    @classmethod
-    def renew(cls, section_ids: Iterable[int]) -> None:
+    @staticmethod
+    def renew(section_ids: Iterable[int]) -> None:
         """To be called in the transaction that makes the change."""
-        rows = [cls(pk=pk, token=uuid4()) for pk in sorted(set(section_ids))]
-        cls.objects.bulk_create(rows, update_conflicts=True, unique_fields=["section"], update_fields=["token"])
+        rows = [LedgerRevision(pk=pk, token=uuid4()) for pk in sorted(set(section_ids))]
+        LedgerRevision.objects.bulk_create(
+            rows, update_conflicts=True, unique_fields=["section"], update_fields=["token"]
+        )

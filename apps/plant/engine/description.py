@@ -1,8 +1,5 @@
 """The plant as plain data: what a plant file holds, and what every engine is given."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -18,8 +15,17 @@ from pydantic import (
 
 from apps.common.engine.documents import Document, read_document
 from apps.common.engine.errors import InputError
+from apps.plant.engine.checks import (
+    by_folded_case,
+    check_fit,
+    check_sender_unit,
+    check_stretch,
+    check_unit,
+    refuse_repeats,
+)
+from apps.plant.engine.lookups import PlantLookups
 from apps.plant.engine.routes import check_routes
-from apps.plant.engine.sensor_kinds import FLOW_KINDS, SENSOR_KINDS, SenderUnit, plain_unit, sender_unit, units_of
+from apps.plant.engine.sensor_kinds import FLOW_KINDS, SENSOR_KINDS, plain_unit
 
 CODE_PATTERN = r"^\w[\w.:-]*$"
 LIMIT_SHARE_OF_WIDTH = 0.05  # GB/T 10595
@@ -27,28 +33,8 @@ STOPPED_SHARE = 0.02  # of the rated speed; a standing belt's sensor rarely read
 LOOP_TOLERANCE = 0.06  # of a configured loop length, which also has to absorb the speed sensor's bias
 # A sensor is silent after this many sample periods, but never sooner than this.
 STALE_PERIODS, LEAST_STALE_S = 3, 10
-# A value outside these was typed in another unit, such as m for mm or kg/m³ for t/m³.
-PLAUSIBLE = {
-    **dict.fromkeys(["belt_width_mm", "centre_roll_mm", "wing_roll_mm", "idler_diameter_mm"], (10, 10_000, "mm")),
-    "frame_width_mm": (100, 10_000, "mm"),
-    "bulk_density_t_m3": (0, 25, "t/m³"),
-    "tension_kn": (0, 10_000, "kN"),
-}
 # The parts of a plant file that only `load_plant` reads.
 EQUIPMENT_KEYS = ("site", "cameras", "robots", "connections")
-
-
-def check_sender_unit(kind: str, unit: str | None) -> None:
-    """Refuses a unit that a sensor of this kind cannot count in."""
-    if unit and plain_unit(unit) not in (units := units_of(kind)):
-        raise InputError(f"the unit must be one of {', '.join(units)}" if units else f"a {kind} sensor has no unit")
-
-
-def check_unit(name: str, value: float | None) -> None:
-    """Refuses a value so far outside its usual range that it must be in another unit."""
-    low, high, unit = PLAUSIBLE[name]
-    if value and not low <= abs(value) <= high:
-        raise InputError(f"{value:g} {unit} cannot be right. Check the unit.")
 
 
 def _in_its_unit(value: float, given: ValidationInfo) -> float:
@@ -298,7 +284,7 @@ class SensorSpec(Document):
         return plain_unit(unit) in ("", plain_unit(self.unit or SENSOR_KINDS[self.kind].unit))
 
 
-class PlantSpec(Document):
+class PlantSpec(Document, PlantLookups):
     version: Literal[1] = 1
     areas: tuple[AreaSpec, ...] = ()
     conveyors: tuple[ConveyorSpec, ...]
@@ -340,68 +326,6 @@ class PlantSpec(Document):
         check_routes(self)
         return self
 
-    @cached_property
-    def conveyor_by_code(self) -> dict[str, ConveyorSpec]:
-        return {conveyor.code: conveyor for conveyor in self.conveyors}
-
-    @cached_property
-    def bin_by_code(self) -> dict[str, BinSpec]:
-        return {spec.code: spec for spec in self.bins}
-
-    @cached_property
-    def section_by_code(self) -> dict[str, tuple[ConveyorSpec, SectionSpec]]:
-        return {section.code: (conveyor, section) for conveyor in self.conveyors for section in conveyor.sections}
-
-    @cached_property
-    def sensor_by_code(self) -> dict[str, SensorSpec]:
-        return {sensor.code: sensor for sensor in self.sensors}
-
-    @cached_property
-    def _sensors_by_owner(self) -> dict[tuple[str, str], list[SensorSpec]]:
-        found = defaultdict(list)
-        for sensor in sorted(self.sensors, key=self.position_of):
-            found[sensor.kind, sensor.owner].append(sensor)
-        # A camera stands in for a missing speed sensor, except where the belt may run either way.
-        for conveyor in self.conveyors:
-            seen = [sensor for section in conveyor.sections for sensor in found.get(("motion", section.code), ())]
-            if seen and not conveyor.reversible and ("speed", conveyor.code) not in found:
-                place = {"kind": "speed", "conveyor": conveyor.code, "section": None}
-                found["speed", conveyor.code] = [seen[0].model_copy(update=place)]
-        return found
-
-    def conveyor_of(self, sensor: SensorSpec) -> ConveyorSpec | None:
-        """The conveyor that a sensor is on, also by way of its section. A bin's sensor, or a gate's, has none."""
-        if sensor.section:
-            return self.section_by_code[sensor.section][0]
-        return self.conveyor_by_code[sensor.conveyor] if sensor.conveyor else None
-
-    def sensors_of(self, kind: str, code: str) -> list[SensorSpec]:
-        """Those of this kind that a section, a conveyor or a bin has, from the tail to the head."""
-        return self._sensors_by_owner.get((kind, code), [])
-
-    def sensor(self, kind: str, code: str) -> SensorSpec | None:
-        """The last of `sensors_of`. Of most kinds there is only one."""
-        return sensors[-1] if (sensors := self.sensors_of(kind, code)) else None
-
-    def position_of(self, sensor: SensorSpec) -> float:
-        """Where a feed lands or a belt scale weighs, in m from the tail."""
-        if sensor.position_m is None and sensor.kind == "outflow" and (conveyor := self.conveyor_of(sensor)):
-            return conveyor.length_m
-        return sensor.position_m or 0
-
-    def sensor_place(self, sensor: SensorSpec) -> str:
-        """In words, the place that no other sensor may have. Empty if it may be shared."""
-        place = f"{sensor.kind} of {sensor.owner}"
-        if sensor.kind in FLOW_KINDS:
-            return f"{place} at {self.position_of(sensor):g} m"
-        return place if SENSOR_KINDS[sensor.kind].is_single else ""
-
-    def sender_unit(self, sensor: SensorSpec) -> SenderUnit:
-        """How to convert what this sensor sends."""
-        conveyor = self.conveyor_of(sensor)
-        rated = self.bin_by_code[sensor.bin].capacity_t if sensor.bin else conveyor.speed_mps if conveyor else 1
-        return sender_unit(sensor.kind, sensor.unit, rated)
-
 
 PLANT = TypeAdapter(PlantSpec)
 
@@ -409,36 +333,3 @@ PLANT = TypeAdapter(PlantSpec)
 def read_plant(path: Path) -> PlantSpec:
     """The plant that a plant file describes. A fault in it is an InputError."""
     return read_document(path, PLANT)
-
-
-def check_fit(code: str, position_m: float, centre_roll_mm: float | None, length_m: float, width_mm: float) -> None:
-    """Refuses a section that does not fit its conveyor."""
-    if position_m > length_m:
-        raise InputError(f"section {code} lies beyond the conveyor's {length_m:g} m")
-    if (centre_roll_mm or 0) >= width_mm:
-        raise InputError(f"the centre roll of section {code} must be shorter than the belt is wide")
-
-
-def check_stretch(turns: str, position_m: float, start_m: float | None, end_m: float | None) -> None:
-    """Refuses a curve's start and end that do not hold the section which gives them."""
-    if start_m is None and end_m is None:
-        return
-    if turns == "straight":
-        raise InputError("only a section on a curve has a curve's start and end")
-    if start_m is None or end_m is None or not start_m <= position_m <= end_m or start_m == end_m:
-        raise InputError("a curve needs both a start and an end, counted from the tail, with the section between them")
-
-
-def by_folded_case(codes: Iterable[str]) -> dict[str, str]:
-    """Each code by its case-folded form, leaving out those that differ only in case."""
-    spellings = defaultdict(list)
-    for code in codes:
-        spellings[code.casefold()].append(code)
-    return {folded: found[0] for folded, found in spellings.items() if len(found) == 1}
-
-
-def refuse_repeats(noun: str, names: Iterable[str]) -> None:
-    """Raises an InputError that names the first repeat."""
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise InputError(f"there is more than one {noun} {name}")

@@ -27,11 +27,11 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         plant, table = read_plant(options["plant"]), read_table(options["file"], timed=True, **reader_choices(options))
-        rows = [_row(found) for found in files.findings(plant, table, self.note)]
+        rows = [_row(found) for found in files.results(plant, table, self.note)]
         self.write_table(["section", "cause", "size_mm", "remedy", *FIGURES, "passed_m_ago", "follows", "text"], rows)
 
 
-def _row(found: files.Finding) -> list[Any]:
+def _row(found: files.SectionResult) -> list[Any]:
     symptom, figures = found.diagnosis.symptom, dict(found.remedy.figures) if found.remedy else {}
     figures["idlers_m"] = " ".join(f"{at_m:g}" for at_m in sorted(figures.get("idlers_m", ())))
     return [
@@ -41,7 +41,7 @@ def _row(found: files.Finding) -> list[Any]:
     ]
 
 
-def _what_to_do(found: files.Finding) -> Message:
+def _what_to_do(found: files.SectionResult) -> Message:
     if found.follows:
         return remedy_messages.FOLLOWS(section=found.follows)
     if found.advice and (not found.remedy or found.remedy.code is Code.SET_FRAME):
