@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from apps.common.engine.errors import InputError
+from apps.common.engine.findings import DEVIATION
 from apps.jobs import leases
 from apps.jobs.locks import exclusively
 from apps.jobs.routines import send
@@ -37,6 +38,8 @@ KEEP_LOG = timedelta(days=90)
 # After this many failures in a row a receiver counts as down, and gets one retry now and then instead of them all.
 DOWN_AFTER = 10
 PROBE_EVERY = timedelta(seconds=15)
+# A work order cannot be told later, so it waits this long for its remedy. That of a sudden step takes about 90 s.
+REMEDY_WAIT = timedelta(minutes=5)
 
 PENDING = Delivery.State.PENDING
 _senders = threading.BoundedSemaphore(SENDING_AT_ONCE)
@@ -49,6 +52,10 @@ _NEXT_DUE = """
     WHERE receiver_id = %(receiver)s AND state = 'pending'
       AND (type = 'test' OR enabled AND (%(now)s BETWEEN tried_at AND paused_until) IS NOT TRUE)
       AND (tries = 0 AND type <> 'work_order' OR due_at <= %(now)s OR due_at > %(latest)s)
+      AND NOT (tries = 0 AND type = 'work_order' AND own.created_at BETWEEN %(patience)s AND %(now)s AND EXISTS (
+          SELECT FROM alarms_alarm alarm
+          WHERE alarm.id = alarm_id AND active AND kind = %(deviation)s AND details ->> 'remedy' IS NULL
+      ))
       AND (tries = 0 OR NOT (failures >= %(down)s AND tried_at BETWEEN %(rested)s AND %(now)s))
       AND (alarm_id IS NULL OR mailbox <> ALL(%(paused)s::text[]) AND own.id = (
           SELECT min(id) FROM notifications_delivery
@@ -107,7 +114,8 @@ def _next_due(receiver_id: int, for_people: bool) -> Delivery | None:
     now = timezone.now()
     paused = [box for box, must_wait in floods.flooded(receiver_id, now).items() if must_wait] if for_people else []
     bounds = {"now": now, "latest": now + timedelta(seconds=LONGEST_WAIT_S), "rested": now - PROBE_EVERY}
-    chosen = {"receiver": receiver_id, "down": DOWN_AFTER, "paused": paused}
+    bounds["patience"] = now - REMEDY_WAIT
+    chosen = {"receiver": receiver_id, "down": DOWN_AFTER, "paused": paused, "deviation": DEVIATION}
     return next(iter(Delivery.objects.raw(_NEXT_DUE, chosen | bounds)), None)
 
 

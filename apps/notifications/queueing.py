@@ -17,7 +17,7 @@ from apps.notifications.models import Delivery, Receiver
 from apps.plant.models import Site
 
 DISPATCH = "notifications.dispatch"
-# An alarm is raised first, and its advice and remedy follow within seconds. A work order cannot be told later.
+# An alarm is raised first, and its advice follows within seconds. See also `REMEDY_WAIT` in delivery.py.
 WORK_ORDER_WAIT = timedelta(seconds=30)
 
 

@@ -11,6 +11,7 @@ from apps.advice.models import JobCard
 from apps.common.times import at
 from apps.inspections.models import Robot
 from apps.monitoring.tasks import diagnose
+from apps.notifications.models import Receiver
 from apps.plant import sensors
 from apps.plant.current import current_plant
 from apps.readings.store import store_readings
@@ -144,3 +145,14 @@ def test_a_template_is_filled_with_the_cards_remedy(room):
         deliver()
     card = cards()["S0"]
     assert json.loads(hooks.requests[-1].body) == ["skew_idlers", [48.8, 47.6, 46.4], card.pk, card.text]
+
+
+def test_the_work_order_for_a_sudden_step_holds_its_remedy(room):
+    run(room, 600, S0=0)
+    with Hooks() as hooks:
+        template = '["{{ alarm.remedy.code }}"]'
+        Receiver.objects.create(name="CMMS", channel="work_order", address=hooks.url, body_template=template)
+        for _ in range(7):
+            run(room, 20, S0=70)
+            deliver()
+    assert [json.loads(request.body) for request in hooks.requests] == [["inspect_idlers"]]

@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 
 import pytest
 from standardwebhooks import Webhook
@@ -12,12 +13,14 @@ from apps.common.engine.messages import verbatim
 from apps.notifications import http_session, queueing
 from apps.notifications.findings import findings
 from apps.notifications.models import Delivery, Receiver
-from tests.notifications.conftest import clear, deliver, raise_alarm, receiver
+from tests.notifications import conftest
+from tests.notifications.conftest import clear, deliver, receiver
 from tests.notifications.maintenance_systems import Maximo, Sap, as_json
 from tests.notifications.test_admin import DELIVERIES, FORM, RECEIVERS
 from tests.receivers import KEY, Hooks
 
 both = pytest.mark.parametrize("kind", [Maximo, Sap])
+raise_alarm = partial(conftest.raise_alarm, details={"remedy": {"code": "set_frame"}})
 
 
 @pytest.fixture
@@ -79,6 +82,17 @@ def test_whatever_becomes_of_a_request_there_is_one_order(set_up, wait, kind):
         alarm = raise_alarm(kind=f"kind {count}")
         wait(31, 61)
         assert (len(system.orders), number_of(alarm)) == (count, max(system.orders)), fault
+
+
+def test_an_order_waits_for_no_remedy_once_its_alarm_has_cleared_or_five_minutes_have_passed(set_up, wait):
+    system, stopped, lasting = set_up(Sap), raise_alarm(details={}), raise_alarm("C2-curve", details={})
+    wait(31)
+    assert not system.orders
+    clear(stopped)
+    wait(260)
+    assert list(system.orders) == [number_of(stopped)]
+    wait(10)
+    assert list(system.orders) == [number_of(stopped), number_of(lasting)]
 
 
 def test_a_worker_that_dies_before_it_reads_the_answer_makes_no_second_order(set_up, wait, monkeypatch):
