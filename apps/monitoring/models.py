@@ -1,7 +1,11 @@
 from django.db import models
+from django.dispatch import Signal
 
 from apps.plant.models import Section
 from apps.readings.models.imports import Import
+
+# Sent with `now_s` by the sweep, which cannot import `publishing`. A receiver returns its findings.
+output_findings_wanted = Signal()
 
 
 class SectionState(models.Model):

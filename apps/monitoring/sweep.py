@@ -9,11 +9,12 @@ from django.db import InterfaceError, OperationalError
 from apps.alarms import lifecycle, plant_changes, silences
 from apps.alarms.models import Alarm
 from apps.cameras import findings as cameras
-from apps.common.engine.findings import ASSESSMENT, CAMERAS_BEHIND, DELIVERY, DISK, NO_DATA, Finding
+from apps.common.engine.findings import ASSESSMENT, CAMERAS_BEHIND, DELIVERY, DISK, NO_DATA, OUTPUT, Finding
 from apps.common.times import at
 from apps.flow import findings as flow
 from apps.inspections import findings as inspections
 from apps.monitoring import disk_space, faulty_sensors, health, isolation, silent_sensors
+from apps.monitoring.models import output_findings_wanted
 from apps.notifications import findings as deliveries
 from apps.plant.current import current_plant
 
@@ -35,6 +36,7 @@ def sweep(now_s: float) -> None:
         (flow.KINDS, partial(flow.findings, active, now_s, stored)),
         (inspections.KINDS, partial(inspections.findings, stored)),
         ([DELIVERY], partial(deliveries.findings, now_s)),
+        ([OUTPUT], partial(_output_findings, now_s)),
         ([CAMERAS_BEHIND], cameras.findings),
         ([DISK], partial(disk_space.findings, active, now_s)),
     ]
@@ -47,3 +49,7 @@ def sweep(now_s: float) -> None:
             logger.exception("alarms of kind %s could not be judged", ", ".join(kinds))
     silences.expire(now)
     lifecycle.escalate(now)
+
+
+def _output_findings(now_s: float) -> list[Finding]:
+    return [finding for _, found in output_findings_wanted.send(None, now_s=now_s) for finding in found]

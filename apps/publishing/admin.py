@@ -1,3 +1,4 @@
+import time
 from typing import Any
 
 from django.contrib import admin
@@ -24,7 +25,7 @@ class OutputAdmin(SaveAndTestAdmin, HistoryAdmin):
     def state(self, row: running.Row) -> str:
         if not (row.pk and row.enabled):
             return health_label("idle", "Not publishing")
-        fault = running.fault_of(row)
+        fault = row.fault(time.time())
         return health_label("bad", "Not publishing", fault) if fault else health_label("good", "Publishing")
 
     def get_urls(self) -> list[URLPattern]:

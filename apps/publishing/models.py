@@ -6,6 +6,7 @@ from simple_history.models import HistoricalRecords
 
 from apps.common.fields import SecretField
 from apps.common.languages import LANGUAGES
+from apps.plc.health import UNREPORTED_S
 
 _PORT = [MinValueValidator(1), MaxValueValidator(65_535)]
 _ONE_LEVEL = RegexValidator(r"[/+#\x00-\x1f]", "Give one name, without /, + or #.", inverse_match=True)
@@ -22,6 +23,13 @@ class OutputSettings(models.Model):
     @property
     def health_key(self) -> str:
         return f"{self._meta.model_name}:{self.pk}"
+
+    def fault(self, now_s: float) -> str:
+        """Why an enabled output does not publish. Empty if it does."""
+        health = OutputHealth.objects.filter(pk=self.health_key).first()
+        if health is None or abs(now_s - health.reported_s) > UNREPORTED_S:
+            return "no worker is running it yet"
+        return health.fault
 
 
 class OpcUaServer(OutputSettings):

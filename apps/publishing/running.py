@@ -13,7 +13,6 @@ from apps.common.engine.errors import InputError
 from apps.common.languages import worded_for
 from apps.jobs import leases
 from apps.plc.engine.client import Endpoint, explained
-from apps.plc.health import UNREPORTED_S
 from apps.plc.polling import FIRST_RETRY_S, LONGEST_RETRY_S, REPORT_EVERY_S
 from apps.publishing.engine.results import Output
 from apps.publishing.engine.server_setup import ServerSetup
@@ -34,14 +33,6 @@ def endpoint_of(row: MqttPublisher) -> Endpoint:
     return Endpoint(
         "mqtt", **{field.name: getattr(row, field.name) for field in fields(Endpoint) if hasattr(row, field.name)}
     )
-
-
-def fault_of(row: Row) -> str:
-    """Why an enabled output does not publish. Empty if it does."""
-    health = OutputHealth.objects.filter(pk=row.health_key).first()
-    if health is None or abs(time.time() - health.reported_s) > UNREPORTED_S:
-        return "no worker is running it yet"
-    return health.fault
 
 
 def keep_publishing(model: type[Row], pk: int, alive: Callable[[], bool]) -> None:

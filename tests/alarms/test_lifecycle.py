@@ -3,7 +3,17 @@ from dataclasses import replace
 from apps.alarms import lifecycle
 from apps.alarms.models import Alarm, Event
 from apps.alarms.queries import strip
-from apps.common.engine.findings import ASSESSMENT, CAMERAS_BEHIND, DELIVERY, DEVIATION, DISK, KINDS, NO_DATA, Finding
+from apps.common.engine.findings import (
+    ASSESSMENT,
+    CAMERAS_BEHIND,
+    DELIVERY,
+    DEVIATION,
+    DISK,
+    KINDS,
+    NO_DATA,
+    OUTPUT,
+    Finding,
+)
 from apps.common.engine.messages import verbatim
 from apps.common.times import at
 from apps.flow import findings as flow_findings
@@ -144,7 +154,7 @@ def test_the_strip_and_the_alarms_page_withdraw_advice_when_the_sensor_dies(room
 
 def test_people_can_choose_every_kind_that_is_raised_and_no_other():
     reported = (*faulty_sensors.KINDS, *flow_findings.KINDS, *findings.KINDS)
-    assert set(KINDS) == {DEVIATION, NO_DATA, DELIVERY, DISK, ASSESSMENT, CAMERAS_BEHIND, *reported}
+    assert set(KINDS) == {DEVIATION, NO_DATA, DELIVERY, DISK, OUTPUT, ASSESSMENT, CAMERAS_BEHIND, *reported}
 
 
 def test_a_conveyor_out_of_service_does_not_hide_a_surge_that_spreads_to_another(room):

@@ -10,7 +10,6 @@ from apps.plant.models import Section
 from apps.plc.engine import sparkplug_payloads as sparkplug
 from apps.plc.engine.broker import BrokerLink, Packet
 from apps.plc.engine.client import Endpoint
-from apps.publishing import running
 from apps.publishing.engine import mqtt_outputs, results
 from apps.publishing.engine.results import SITE_TAGS, Values
 from apps.publishing.models import MqttPublisher
@@ -60,7 +59,7 @@ def test_json_over_tls_follows_the_plant_and_leaves_no_good_value_behind(room, b
         eventually(lambda: scada.tag("sections/Bend", "deviation_mm") == good)
         assert scada.tag("sections/TB-curve", "deviation_mm") == bad
         broker.stop()
-        eventually(lambda: running.fault_of(row))
+        eventually(lambda: row.fault(time.time()))
         broker.start()
         scada = Subscriber(broker)
         eventually(lambda: scada.tag("sections/Bend", "deviation_mm") == good)

@@ -50,6 +50,7 @@ BIN = "bin"
 SCALE = "scale"
 INSPECTION = "inspection"
 DELIVERY = "delivery"
+OUTPUT = "output"
 DISK = "disk"
 CAMERAS_BEHIND = "cameras_behind"
 
@@ -66,6 +67,7 @@ KINDS = {
     SCALE: gettext_noop("Belt scale far from the model"),
     INSPECTION: gettext_noop("Robot inspection"),
     DELIVERY: gettext_noop("Messages not getting through"),
+    OUTPUT: gettext_noop("Results not reaching SCADA"),
     DISK: gettext_noop("Disk filling up"),
     CAMERAS_BEHIND: gettext_noop("Cameras not keeping up"),
 }
