@@ -67,6 +67,15 @@ def test_a_rename_keeps_the_episode_and_all_that_was_done_to_it(room, client_as)
     assert client_as("viewer").get("/sections/nowhere/").status_code == 404
 
 
+def test_a_peak_from_before_a_rename_is_told_under_the_new_code(room):
+    room.run(5, 70)
+    room.run(40, 50, every_s=4)
+    room.run(1, 55)
+    rename(Section, "TB-curve", "North")
+    room.run(12, 50, every_s=3)
+    assert Alarm.objects.get().message.startswith("North: 55 mm")
+
+
 def test_a_swap_of_codes_that_commits_during_a_cycle_confuses_no_alarm(room):
     seen = plants.load(plants.curve_plant("B"))
     lifecycle.apply_findings([breach(70, 6), breach(50, 4, section="B-curve")], [], at(room.now_s))

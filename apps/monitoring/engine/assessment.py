@@ -118,12 +118,16 @@ class Assessment:
             "advised": advice and {name: advice[name] for name in ("elevation_deg", "trough_deg", "clears")},
             "remedy": self.status.advice.remedy,
         }
+        # The breach may have been worded before a rename.
+        message = Message.from_json(breach.message)
+        if "section" in message.figures:
+            message = Message(message.code, {**message.figures, "section": section.code})
         return Finding(
             DEVIATION,
             "section",
             section.code,
             "critical" if level == Level.CRITICAL else "warning",
-            Message.from_json(breach.message),
+            message,
             self.status.advice_message,
             sections=(section.code,),
             details=details,
