@@ -27,7 +27,7 @@ if (page) {
     type: "heatmap", x, ygap: 1,
     z: page.days_mm.map((day) => day.map((mm) => mm * factor("mm"))), zmin: -reach * factor("mm"), zmax: reach * factor("mm"),
     colorscale: [[0, colour("accent")], [0.5, colour("sunken")], [1, colour("warning")]],
-    colorbar: { ticksuffix: ` ${unit("mm")}`, nticks: 3, thickness: 10, outlinewidth: 0, ypad: 0 }, hovertemplate: "%{x:.0f}: %{z:.1f}<extra></extra>",
+    colorbar: { ticksuffix: ` ${unit("mm")}`, tickvals: [-1, 0, 1].map((side) => side * reach * factor("mm")), tickformat: ".3~r", thickness: 10, outlinewidth: 0, ypad: 0 }, hovertemplate: "%{x:.0f}: %{z:.1f}<extra></extra>",
   };
   const tickvals = [...page.times_s.keys()].filter((row, _, rows) => (rows.length - 1 - row) % Math.ceil(rows.length / 14) === 0);
   const dates = { tickvals, ticktext: tickvals.map((row) => wallClock(page.times_s[row]).slice(5, 10)), zeroline: false };
