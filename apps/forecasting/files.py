@@ -27,10 +27,11 @@ def open_table(path: Path, options: Mapping[str, Any], *, timed: bool = False) -
     return read_table(path, timed=timed, **reader_choices(options))
 
 
-def noting_order(table: WholeTable, note: Callable[[str], None]) -> WholeTable:
-    if table.newest_first:
-        note(f"{table.source}: the newest row comes first, and rows are taken in file order; sort them by time")
-    return table
+def oldest_first(table: WholeTable, note: Callable[[str], None]) -> WholeTable:
+    if not table.newest_first:
+        return table
+    note(f"{table.source}: the newest row comes first, so rows are read and numbered from the last one up")
+    return table.upside_down()
 
 
 def column(table: WholeTable, name: str) -> Floats:
@@ -49,7 +50,8 @@ def plant_series(
         table, untimed = open_table(path, options, timed=True), None
     except InputError as error:
         table, untimed = open_table(path, options), error
-    values = column(noting_order(table, note), name)
+    table = oldest_first(table, note)
+    values = column(table, name)
     sensors = {sensor.code: sensor for sensor in plant.sensors if sensor.kind == "deviation"}
     found = NameIndex(sensors).matches(name)
     if not found:

@@ -83,13 +83,19 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, arguments, cause):
         run(arguments[0], table, *arguments[1:])
 
 
-@pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize("command", ["forecast --column level", "anomalies --columns level --train-rows 30"])
-def test_an_export_with_its_newest_row_first_is_pointed_out(tmp_path, command, order):
-    table = saved(tmp_path, time=pd.date_range("2026-03-25", periods=40, freq="s")[::order], level=np.arange(40) % 7)
-    notes = io.StringIO()
-    call_command(*command.split(), str(table), stdout=io.StringIO(), stderr=notes)
-    assert ("the newest row comes first" in notes.getvalue()) == (order < 0)
+@pytest.mark.parametrize(
+    "command",
+    ["forecast --column {0}", "forecast --column {0} --plant {1}", "anomalies --columns {0} --train-rows 30"],
+)
+def test_an_export_with_its_newest_row_first_gives_the_same_answer(tmp_path, command):
+    (tmp_path / "plant.json").write_text(json.dumps(curve_plant()))
+    name, *options = command.format("TB-deviation", tmp_path / "plant.json").split()
+    columns = {"time": pd.date_range("2026-03-25", periods=40, freq="s"), "TB-deviation": np.arange(40) % 7}
+    forward, backward = (
+        run(name, saved(tmp_path, **{key: values[::order] for key, values in columns.items()}), *options)
+        for order in (1, -1)
+    )
+    assert backward.equals(forward)
 
 
 def test_a_blank_feed_column_is_done_without(tmp_path):

@@ -1,7 +1,7 @@
 """A whole table in memory, as named columns of numbers, for the commands that compute on one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,12 @@ class WholeTable:
         if np.isnan(values).all():
             raise InputError(f"{self.source}: column {found[0]} holds no numbers")
         return values
+
+    def upside_down(self) -> "WholeTable":
+        """The same rows, from the last to the first."""
+        columns = [(name, values[::-1].copy()) for name, values in self._columns]
+        times = None if self._times is None else self._times.reverse()
+        return replace(self, lines=self.lines[::-1], newest_first=not self.newest_first, _columns=columns, _times=times)
 
     def has_numbers(self, name: str) -> bool:
         """Whether there is such a column, with at least one number."""

@@ -31,7 +31,7 @@ class Command(BaseCommand):
             raise InputError(f"--columns names {len(names)} columns, and must name from 1 to {MOST_COLUMNS}")
         if train_rows < FEWEST_ROWS:
             raise InputError(f"--train-rows is {train_rows}, and must be at least {FEWEST_ROWS}")
-        table = files.noting_order(files.open_table(path, options), self.note)
+        table = files.oldest_first(files.open_table(path, options), self.note)
         values = np.column_stack([files.column(table, name) for name in names])
         if train_rows > len(table):
             raise InputError(f"{path}: --train-rows is {train_rows}, and the file has only {len(table)} rows")

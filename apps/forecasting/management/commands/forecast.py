@@ -44,7 +44,7 @@ class Command(BaseCommand):
         if options["plant"]:
             series, load_cost = files.plant_series(path, name, read_plant(options["plant"]), options, self.note)
         else:
-            table = files.noting_order(files.open_table(path, options), self.note)
+            table = files.oldest_first(files.open_table(path, options), self.note)
             series, load_cost = Series(files.column(table, name)), 0
         fitted = int(FITTED_SHARE * len(series)) if options["backtest"] else len(series)
         if np.isnan(series.values[:fitted]).all():
