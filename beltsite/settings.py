@@ -26,7 +26,6 @@ _package = Path(__file__).resolve().parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
 
 VERSION = __version__
-DATA_DIR = _data.path
 DEBUG = False
 SECRET_KEY = env.str("BELTSITE_SECRET_KEY", default="") or _data.secret_key() or secrets.token_urlsafe(64)
 

@@ -11,15 +11,11 @@ import sys
 import time
 from datetime import UTC
 
-import django
 import numpy as np
 import psutil
-from django.core.management import call_command
 from django.db import connection
 
-from beltsite.datadir import DataDir
-from beltsite.launcher.servers import start_servers
-from beltsite.launcher.supervisor import Supervisor
+from benchmarks.rig.database import empty_database
 from tests import plants
 
 DAY_S = 86_400
@@ -193,13 +189,7 @@ def main():
     parser.add_argument("--million", type=float, default=0.7, help="readings of each kind")
     parser.add_argument("--only", choices=["sizes", "times"])
     options = parser.parse_args()
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    django.setup()
-    data = DataDir.chosen()
-    supervisor = Supervisor(data.path / "processes.json")
-    try:
-        start_servers(supervisor, data)
-        call_command("migrate", verbosity=0)
+    with empty_database():
         stored = plants.load(plants.joined(*(plants.curve_plant(f"B{number}") for number in range(1 + MANY))))
         sensor_ids = [pk for code, pk in stored.sensor_ids.items() if code.endswith("deviation")]
         random, end_s, readings = np.random.default_rng(21), (time.time() // DAY_S - 3) * DAY_S, options.million * 1e6
@@ -207,8 +197,6 @@ def main():
             measure_sizes(random, sensor_ids[:10], int(readings), end_s)
         if options.only != "sizes":
             measure_times(random, sensor_ids, int(readings), end_s)
-    finally:
-        supervisor.stop()
 
 
 if __name__ == "__main__":

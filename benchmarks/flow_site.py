@@ -1,16 +1,11 @@
 """The live flow update with its database work, on a private PostgreSQL, for 200 simulated conveyors at 1 Hz."""
 
-import os
 import time
 
-import django
 import numpy as np
-from django.core.management import call_command
 
-from beltsite.datadir import DataDir
-from beltsite.launcher.servers import start_servers
-from beltsite.launcher.supervisor import Supervisor
 from benchmarks.flow import signals
+from benchmarks.rig.database import empty_database
 from tests import plants
 from tests.flow.plants import random_plant
 
@@ -46,16 +41,8 @@ def measure():
 
 
 def main():
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    django.setup()
-    data = DataDir.chosen()
-    supervisor = Supervisor(data.path / "processes.json")
-    try:
-        start_servers(supervisor, data)
-        call_command("migrate", verbosity=0)
+    with empty_database():
         measure()
-    finally:
-        supervisor.stop()
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection
 from functools import partial
+from typing import Any
 
 from django.db import InterfaceError, OperationalError
 
@@ -52,4 +53,5 @@ def sweep(now_s: float) -> None:
 
 
 def _output_findings(now_s: float) -> list[Finding]:
-    return [finding for _, found in output_findings_wanted.send(None, now_s=now_s) for finding in found]
+    answers: list[tuple[object, Any]] = list(output_findings_wanted.send(None, now_s=now_s))
+    return [finding for _, found in answers for finding in found]

@@ -17,7 +17,7 @@ from apps.inspections.engine.reader import RobotReader
 from apps.inspections.engine.weights import SHIPPED
 from benchmarks.rig.paper_reader import PaperReader
 from benchmarks.robot import shared_run
-from tests.inspections.scenes import CAMERA, RIG, SITE, shot
+from tests.inspections.scenes import CAMERA, RIG, SITE, shot, with_trough
 from tests.shared_data import needs_data
 
 
@@ -152,7 +152,7 @@ def test_a_banked_frame_is_read_with_the_level_camera_file(bank_deg):
 
 
 def test_a_curves_recorded_trough_is_allowed_for():
-    reading = RobotReader(CAMERA).measure(next(drive(SITE.with_trough(45), [-45], 1, 3)).pixels, trough_deg=45)
+    reading = RobotReader(CAMERA).measure(next(drive(with_trough(SITE, 45), [-45], 1, 3)).pixels, trough_deg=45)
     assert (reading.deviation_mm, reading.trough_deg) == pytest.approx((-45, 45), abs=3.5)
 
 

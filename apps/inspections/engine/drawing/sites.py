@@ -67,15 +67,6 @@ class DrawnSite:
         pivot = np.array([0, rig.span_mm / 2, -rig.wing_roll_mm * math.sin(math.radians(rig.trough_deg))])
         return replace(pinhole, position=pivot + turn @ (pinhole.position - pivot), axes=pinhole.axes @ turn.T)
 
-    def with_trough(self, trough_deg: float) -> "DrawnSite":
-        """Another frame of the same conveyor: the centre roll and the robot's rail stay where they are."""
-        old, new = self.rig, replace(self.rig, trough_deg=trough_deg)
-        rise_mm = old.wing_roll_mm * (math.sin(math.radians(trough_deg)) - math.sin(math.radians(old.trough_deg)))
-        offset_mm = old.camera_offset_mm + (old.span_mm - new.span_mm) / 2
-        return replace(
-            self, rig=replace(new, camera_height_mm=old.camera_height_mm - rise_mm, camera_offset_mm=offset_mm)
-        )
-
     def camera_file(self) -> RobotCamera:
         """As a person would calibrate it, clicking to the nearest pixel."""
         side_mm = round(0.75 * self.rig.span_mm)
