@@ -1,7 +1,7 @@
 """Random renames, retirements, imports, undos, shelves, compactions and restarts on a live site change nothing past."""
 
 import functools
-import gc
+import sys
 from contextlib import suppress
 from dataclasses import asdict
 from io import StringIO
@@ -190,8 +190,8 @@ def test_the_past_changes_only_by_the_action_that_is_meant_to_change_it(room, tm
     plants.load(plants.curve_plant("B"))
     # Just before a quarter hour, so that both stored tallies and ragged ends are read.
     start_s = (room.now_s // QUARTER_S + 2) * QUARTER_S - 15
-    cached = (each for each in gc.get_objects() if type(each) is type(functools.cache(int)))
-    caches = [cache for cache in cached if cache.__module__.startswith("apps.")]
+    modules = [module for name, module in sys.modules.items() if name.startswith("apps.")]
+    caches = {each for module in modules for each in vars(module).values() if type(each) is type(functools.cache(int))}
     assert caches
     run_state_machine_as_test(
         lambda: LiveSite(room, tmp_path, start_s, caches),

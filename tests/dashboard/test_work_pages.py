@@ -25,6 +25,7 @@ def test_a_fitter_takes_cards_from_the_work_list_and_registers_a_splice(pages, t
 
     page = pages.open("/work/")
     page.locator("#jobs tr", has_text="Skew idlers").get_by_role("link", name="Job card").click()
+    page.wait_for_load_state()  # its buttons do nothing until its script has run
     expect(page.locator("#remedy")).to_contain_text("Move the left end of each 5 mm toward the tail.")
     expect(page.locator(".lock-out")).to_be_visible()
     page.get_by_role("button", name="I did something else").click()
