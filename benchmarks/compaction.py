@@ -126,7 +126,7 @@ def measure_sizes(random, sensor_ids, readings, end_s):
         rate, found = compact(), queries.between(sensor_ids, 0, end_s)
         exact = all(np.array_equal(sent[pk], (found[pk].time_s, found[pk].value)) for pk in sensor_ids)
         after = reclaiming.history_bytes() / readings
-        print(f"| {kind} | {before:.0f} | {after:.1f} | {rate:,.0f} | {'yes' if exact else 'NO'} |", flush=True)
+        print(f"| {kind} | {before:.0f} | {after:.2f} | {rate:,.0f} | {'yes' if exact else 'NO'} |", flush=True)
         empty()
 
 

@@ -13,7 +13,7 @@ from apps.jobs.models import Job
 from apps.readings import overlaps, removal, rollups
 from apps.readings.engine.columns import US
 from apps.readings.engine.series import ROLLUP_WIDTHS_S
-from apps.readings.models.imports import CoveredReading, DrillReading, HoldTime, Import, readings_removed
+from apps.readings.models.imports import DrillReading, HoldTime, Import, readings_removed
 from apps.readings.models.readings import LatestReading, SensorFault
 from apps.readings.series import summaries
 from apps.readings.store import reset_latest
@@ -51,7 +51,8 @@ def undone_since(moment: datetime) -> bool:
 
 
 def _remove_readings(record: Import, progress: Callable[[float, str], None]) -> None:
-    CoveredReading.objects.filter(sensor__in=map(int, record.spans), import_id=record.pk).delete()
+    for key in record.spans:
+        overlaps.discard_set_aside(int(key), record.pk)
     total = record.stored or 1
     for key, (first_s, last_s) in record.spans.items():
         for start_s, end_s in _steps(int(key), first_s, last_s):

@@ -39,20 +39,18 @@ BLOCK_BYTES = "string_agg(int4send(length(data)) || data, '')"
 SPAN_TYPES = {"ids": "int[]", "firsts": "int8[]", "lasts": "int8[]"}
 SPAN_TYPES |= dict.fromkeys(["first_us", "last_us", "end_us"], "int8")
 
-_KEYS = Prepared(
-    """
+_OVERLAPPING = """
     SELECT found.* FROM unnest(%(ids)s::int[], %(firsts)s::int8[], %(lasts)s::int8[]) AS span (id, from_us, to_us),
     LATERAL (
-        SELECT sensor_id, width_s, first_us, last_us FROM readings_block
+        SELECT sensor_id, width_s, first_us, last_us {} FROM readings_block
         WHERE sensor_id = id AND width_s = %(width)s AND last_us >= from_us AND first_us <= to_us
           AND last_us >= %(first_us)s AND last_us < %(end_us)s
         ORDER BY last_us LIMIT %(limit)s
     ) AS found
-    """,
-    without="seqscan",
-    **SPAN_TYPES,
-    width="int",
-    limit="int8",
+"""
+_KEYS, _KEYS_AND_ENDS = (
+    Prepared(_OVERLAPPING.format(more), without="seqscan", **SPAN_TYPES, width="int", limit="int8")
+    for more in ("", ", CASE WHEN first_us <= from_us OR last_us >= to_us THEN data END")
 )
 
 _SMALL_BEFORE = Prepared(
@@ -132,6 +130,22 @@ def overlapping(spans: Spans, width_s: int = RAW, limit: int | None = None) -> l
     return [BlockKey(*row) for row in _KEYS.rows(span_parameters(spans) | {"width": width_s, "limit": limit})]
 
 
+def packed(spans: Spans, wanted: Callable[[BlockKey], bool]) -> Iterator[tuple[int, bytes]]:
+    """The `wanted` blocks of readings in these spans, each with its sensor's id. None may change meanwhile.
+
+    The blocks at a span's ends come with the keys, which saves a few late readings a second statement.
+    """
+    rest = []
+    for *columns, data in _KEYS_AND_ENDS.rows(span_parameters(spans) | {"width": RAW, "limit": None}):
+        key = BlockKey(*columns)
+        if data is not None:
+            yield key.sensor_id, data
+        elif wanted(key):
+            rest.append(key)
+    for sensor_id, batch in _batches(rest):
+        yield from ((sensor_id, data) for (data,) in _LOAD.rows(_chosen(batch)))
+
+
 def locked(spans: Spans) -> list[BlockKey]:
     """The blocks of readings in these spans, with the lock of each sensor that has any."""
     if sensor_ids := {key.sensor_id for key in overlapping(spans)}:
@@ -141,15 +155,12 @@ def locked(spans: Spans) -> list[BlockKey]:
 
 def take_out(keys: Sequence[BlockKey], chosen: Callable[[int, Any], Bools]) -> Iterator[tuple[int, Any]]:
     """Removes the entries that are `chosen`, given a sensor's id and a block's columns. Yields them with that id."""
-    for sensor_id, group in groupby(keys, lambda key: key.sensor_id):
-        own = list(group)
-        for start in range(0, len(own), _BLOCKS_AT_ONCE):
-            batch = own[start : start + _BLOCKS_AT_ONCE]
-            marked = [(key, block, chosen(sensor_id, block)) for key, block in zip(batch, _load(batch), strict=True)]
-            if changed := [(key, block[rows], block[~rows]) for key, block, rows in marked if rows.any()]:
-                old_keys, taken, kept = zip(*changed, strict=True)
-                _replace(sensor_id, batch[0].width_s, old_keys, [block for block in kept if len(block)])
-                yield sensor_id, type(taken[0]).joined(taken)
+    for sensor_id, batch in _batches(keys):
+        marked = [(key, block, chosen(sensor_id, block)) for key, block in zip(batch, _load(batch), strict=True)]
+        if changed := [(key, block[rows], block[~rows]) for key, block, rows in marked if rows.any()]:
+            old_keys, taken, kept = zip(*changed, strict=True)
+            _replace(sensor_id, batch[0].width_s, old_keys, [block for block in kept if len(block)])
+            yield sensor_id, type(taken[0]).joined(taken)
 
 
 def delete_span(sensor_id: int, width_s: int, first_us: int, last_us: int) -> None:
@@ -169,6 +180,13 @@ def put_in(sensor_id: int, width_s: int, new: Columns) -> None:
     count = -(-len(whole) // BLOCK_ENTRIES)
     parts = [whole[len(whole) * part // count : len(whole) * (part + 1) // count] for part in range(count)]
     _replace(sensor_id, width_s, keys, parts)
+
+
+def _batches(keys: Sequence[BlockKey]) -> Iterator[tuple[int, list[BlockKey]]]:
+    for sensor_id, group in groupby(keys, lambda key: key.sensor_id):
+        own = list(group)
+        for start in range(0, len(own), _BLOCKS_AT_ONCE):
+            yield sensor_id, own[start : start + _BLOCKS_AT_ONCE]
 
 
 def _load(keys: Sequence[BlockKey]) -> list[Any]:

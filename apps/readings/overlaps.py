@@ -1,25 +1,27 @@
 """Readings of one sensor and time that came from more than one source.
 
 A sensor's own reading, live or posted late, always takes the place of an imported one. Of two imports the first keeps
-the place, and the second's reading is set aside until the first is undone.
+the place, and the second's reading is set aside until the first is undone. A whole file may be imported twice, so
+what is set aside goes straight into blocks. These have the import's id, negated, in place of a width.
 """
 
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import F
 
-from apps.common.engine.arrays import Floats, array_literal
-from apps.readings import rollups, unpacking
-from apps.readings.engine.columns import to_us
+from apps.common.engine.arrays import Bools, Floats, Ints
+from apps.readings import blocks, rollups, stored, unpacking
+from apps.readings.engine.columns import IMPORT, US, ReadingColumns, month_us, run_starts
 from apps.readings.engine.series import ROLLUP_WIDTHS_S
 from apps.readings.models.imports import HoldTime, Import
-from apps.readings.partitions import ensure_partitions
+from apps.readings.models.readings import Block
 
 _WIDEST_S = ROLLUP_WIDTHS_S[-1]
-_GIVEN = "unnest(%(ids)s::int[], %(times)s::float8[], %(values)s::float8[]) AS given (id, time_s, value)"
+_GIVEN = "unnest(%(ids)s::int[], %(times)s::float8[]) WITH ORDINALITY AS given (id, time_s, number)"
 # The bounds leave other months' partitions out of the plan.
 _SAME_TIME = """
     stored.sensor_id = given.id AND stored.time = to_timestamp(time_s)
@@ -31,33 +33,14 @@ _DISPLACE = f"""
     RETURNING sensor_id, floor(time_s / {_WIDEST_S})::bigint * {_WIDEST_S}, import_id
 """
 
-_SET_ASIDE = f"""
-    INSERT INTO readings_coveredreading (sensor_id, time, import_id, value)
-    SELECT given.id, time, %(import_id)s, given.value FROM {_GIVEN}
+_TAKEN_BY_ANOTHER = f"""
+    SELECT number - 1 FROM {_GIVEN}
     JOIN readings_reading stored ON {_SAME_TIME} AND import_id <> %(import_id)s
-    ON CONFLICT DO NOTHING
 """
 
-_COVERED_TIMES = """
-    SELECT DISTINCT date_part('epoch', time) FROM readings_coveredreading
-    WHERE sensor_id = %s AND time >= to_timestamp(%s) AND time < to_timestamp(%s) ORDER BY 1
-"""
-
-_UNCOVER = """
-    WITH restored AS (
-        INSERT INTO readings_reading (time, value, sensor_id, import_id, live)
-        SELECT DISTINCT ON (time) time, value, sensor_id, import_id, false FROM (
-            SELECT * FROM readings_coveredreading
-            WHERE sensor_id = %(sensor)s AND time IN (SELECT to_timestamp(unnest(%(times)s::float8[])))
-              AND time BETWEEN to_timestamp(%(first_s)s) AND to_timestamp(%(last_s)s)
-            FOR UPDATE
-        ) AS covered ORDER BY time, import_id
-        ON CONFLICT DO NOTHING RETURNING time, import_id
-    ), taken AS (
-        DELETE FROM readings_coveredreading covered USING restored
-        WHERE sensor_id = %(sensor)s AND (covered.time, covered.import_id) = (restored.time, restored.import_id)
-    )
-    SELECT import_id, count(*) FROM restored GROUP BY 1
+_WAITING_IMPORTS = """
+    SELECT DISTINCT -width_s FROM readings_block
+    WHERE sensor_id = %s AND width_s < 0 AND last_us >= %s AND first_us <= %s ORDER BY 1
 """
 
 Parameters = dict[str, str | float | int | list[str | None] | None]
@@ -84,22 +67,43 @@ def recount(displaced: list[Displaced]) -> None:
         Import.objects.filter(pk=import_id).update(stored=F("stored") - count)
 
 
-def set_aside(parameters: Parameters, time_s: Floats) -> None:
-    """Keep those of an import's readings whose times another import has taken. Lock the LatestReading rows first."""
+def taken_by_another(parameters: Parameters, time_s: Floats) -> Ints:
+    """The places of those of an import's readings whose times another import's rows have."""
     with connection.cursor() as cursor:
-        cursor.execute(_SET_ASIDE, parameters | _bounds(time_s))
+        cursor.execute(_TAKEN_BY_ANOTHER, parameters | _bounds(time_s))
+        return np.array(cursor.fetchall(), int).ravel()
 
 
-def uncover(sensor_id: int, start_s: float, end_s: float) -> None:
+def set_aside(ids: Ints, time_us: Ints, values: Floats, import_id: int) -> None:
+    """They are sorted by sensor and time. Lock the sensors' blocks, and make the blocks' partitions, first."""
+    readings = ReadingColumns(time_us, values, np.full(len(ids), import_id * IMPORT))
+    for start, end in pairwise([*np.union1d(run_starts(ids), run_starts(month_us(time_us))).tolist(), len(ids)]):
+        blocks.put_in(int(ids[start]), -import_id, readings[start:end])
+
+
+@transaction.atomic
+def discard_set_aside(sensor_id: int, import_id: int) -> None:
+    blocks.lock_sensors([sensor_id])
+    Block.objects.filter(sensor_id=sensor_id, width_s=-import_id).delete()
+
+
+def uncover(sensor_id: int, start_s: int, end_s: int) -> None:
     """Store what was set aside, wherever its time is free again. Call it after `removal.remove`."""
+    span = start_s * US, end_s * US - 1
     with connection.cursor() as cursor:
-        cursor.execute(_COVERED_TIMES, [sensor_id, start_s, end_s])
-        time_s = np.array(cursor.fetchall(), float).ravel()
-        if not len(time_s := time_s[~unpacking.meet(np.full(len(time_s), sensor_id), to_us(time_s), None)]):
-            return
-        ensure_partitions(to_us(time_s))
-        cursor.execute(_UNCOVER, {"sensor": sensor_id, "times": array_literal(time_s), **_bounds(time_s)})
-        for import_id, count in cursor.fetchall():
+        cursor.execute(_WAITING_IMPORTS, [sensor_id, *span])
+        import_ids = [import_id for (import_id,) in cursor.fetchall()]
+    if not import_ids:
+        return
+    taken_us = np.concatenate([np.empty(0, int), *(page.time_us for page in stored.pages(sensor_id, *span))])
+
+    def free(_: int, block: ReadingColumns) -> Bools:
+        return (block.time_us >= span[0]) & (block.time_us <= span[1]) & ~np.isin(block.time_us, taken_us)
+
+    for import_id in import_ids:
+        for _, readings in blocks.take_out(blocks.overlapping({sensor_id: span}, -import_id), free):
+            count = unpacking.insert_rows(np.full(len(readings), sensor_id), readings)
+            taken_us = np.append(taken_us, readings.time_us)
             Import.objects.filter(pk=import_id).update(stored=F("stored") + count)
             HoldTime.objects.filter(sensor=sensor_id, import_id=import_id).delete()
 

@@ -66,7 +66,6 @@ def _delete_month(start_s: int, end_s: int) -> None:
             "AND width_s = ANY(%s::int[]) AND start_s >= %s AND start_s < %s",
             [list(ROLLUP_WIDTHS_S), start_s, end_s],
         )
-        cursor.execute("DELETE FROM readings_coveredreading WHERE time < to_timestamp(%s)", [end_s])
         cursor.execute("DELETE FROM readings_drillreading WHERE time_s < %s", [end_s])
         for table in (ROWS, BLOCKS):
             lock_for_drop(table)

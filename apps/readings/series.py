@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import date, datetime, time, timedelta, tzinfo
+from itertools import pairwise
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from django.db import connection
@@ -10,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from apps.common.engine.arrays import Floats, Ints, array_literal
 from apps.readings.blocks import BLOCK_BYTES, TOTAL_BYTES, TOTAL_SIZE, blocks_of, totals_of
-from apps.readings.engine.columns import ReadingColumns, TotalColumns, month_us, to_us
+from apps.readings.engine.columns import ReadingColumns, TotalColumns, month_us, run_starts, to_us
 from apps.readings.engine.series import Piece, SummarySeries, chart_grid, cover_each
 
 # OFFSET 0 keeps each piece an index scan, whatever the planner believes of a table that has just grown.
@@ -56,6 +59,13 @@ _TOTALS = f"""
 """
 
 
+class _Entries(NamedTuple):
+    """In order of sensor, and then of time."""
+
+    owners: Ints  # the sensor's id for each
+    totals: TotalColumns
+
+
 def series(sensor_ids: Collection[int], start_s: float, end_s: float, points: int = 1000) -> dict[int, SummarySeries]:
     """For a chart. The end is included. A bucket is timed by the first reading or rollup in it."""
     end_s += 2e-6
@@ -82,49 +92,60 @@ def day_edges(first: date, last: date, zone: tzinfo) -> Floats:
 
 
 def _totals(sensor_ids: Collection[int], edges_s: Floats, pieces: list[Piece]) -> dict[int, list[Floats]]:
-    """By sensor, the columns of a SummarySeries. One statement reads the rows and the blocks, so it misses nothing."""
-    loose, packed = dict.fromkeys(sensor_ids, b""), defaultdict(list)
-    if pieces and loose:
+    """By sensor, the columns of a SummarySeries. One statement reads the rows and the blocks, so it misses nothing.
+
+    All sensors' entries are worked on at once, since a page asks for hundreds of sensors that have a few each.
+    """
+    ids, blobs = sorted(set(sensor_ids)), defaultdict[int | None, dict[int, bytes]](dict)
+    if pieces and ids:
         widths, starts, ends = map(np.array, zip(*pieces, strict=True))
         starts_us, ends_us = to_us(starts), to_us(ends)
         months_us = month_us(ends_us, 1)
-        arrays = {"ids": list(loose), "widths": widths, "starts": starts, "ends": ends, "edges": edges_s}
+        arrays = {"ids": ids, "widths": widths, "starts": starts, "ends": ends, "edges": edges_s}
         arrays |= {"starts_us": starts_us, "ends_us": ends_us, "months_us": months_us}
         bounds = {"first_s": starts[0], "last_s": ends[-1], "first_us": starts_us[0], "end_us": months_us[-1]}
         parameters = {name: array_literal(values) for name, values in arrays.items()}
         with connection.cursor() as cursor:
             cursor.execute(_TOTALS, parameters | {name: bound.item() for name, bound in bounds.items()})
-            rows = cursor.fetchall()
-        limits_us = {width_s: np.c_[starts_us, ends_us][widths == width_s].ravel() for width_s in set(widths.tolist())}
-        for pk, width_s, blob in rows:
-            if width_s is None:
-                loose[pk] = blob
-            else:
-                packed[pk].append(_in_pieces(blob, limits_us[width_s], edges_s))
-    # All sensors' rows are converted at once, since a page asks for hundreds that have a few each.
-    totals, found, start = totals_of(b"".join(loose.values())), {}, 0
-    columns = _summary(totals)
-    for pk, blob in loose.items():
-        own = slice(start, start := start + len(blob) // TOTAL_SIZE)
-        if pk in packed:
-            found[pk] = _summary(_in_buckets(TotalColumns.merged([*packed[pk], totals[own]]), edges_s))
-        else:
-            found[pk] = [column[own] for column in columns]
-    return found
+            for pk, width_s, blob in sorted(cursor.fetchall(), key=itemgetter(0)):
+                blobs[width_s][pk] = blob
+    loose = blobs.pop(None, {})
+    owners = np.array(list(loose), int).repeat([len(blob) // TOTAL_SIZE for blob in loose.values()])
+    found = [_Entries(owners, totals_of(b"".join(loose.values())))]
+    for width_s, packed in blobs.items():
+        limits_us = np.column_stack((starts_us, ends_us))[widths == width_s].ravel()
+        found.append(_in_pieces(packed, limits_us, edges_s))
+    owners, totals = _merged(found, edges_s)
+    columns = [totals.time_s, totals.count.astype(float), totals.minimum, totals.total / totals.count, totals.maximum]
+    rows = dict(zip(ids, pairwise([*owners.searchsorted(ids).tolist(), len(owners)]), strict=True))
+    return {pk: [column[slice(*rows[pk])] for column in columns] for pk in sensor_ids}
 
 
-def _summary(totals: TotalColumns) -> list[Floats]:
-    return [totals.time_s, totals.count.astype(float), totals.minimum, totals.total / totals.count, totals.maximum]
-
-
-def _in_pieces(blob: bytes, limits_us: Ints, edges_s: Floats) -> TotalColumns:
+def _in_pieces(blobs: dict[int, bytes], limits_us: Ints, edges_s: Floats) -> _Entries:
     """The blocks' entries that lie in a piece of their width. `limits_us` has the start and the end of each."""
-    blocks = blocks_of(blob)
-    entries = type(blocks[0]).merged(blocks).within(limits_us[0], limits_us[-1] - 1)
-    if len(limits_us) > 2:
-        entries = entries[limits_us.searchsorted(entries.time_us, "right") % 2 == 1]
-    return _in_buckets(entries.as_totals() if isinstance(entries, ReadingColumns) else entries, edges_s)
+    parts, owners = [], list[int]()
+    for pk, blob in blobs.items():
+        for block in sorted(blocks_of(blob), key=lambda block: block.time_us[0]):
+            cuts = block.time_us.searchsorted(limits_us).tolist()
+            parts += [block[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True) if start < end]
+        owners += [pk] * (len(parts) - len(owners))
+    if not parts:
+        return _Entries(np.empty(0, int), totals_of(None))
+    entries = type(parts[0]).joined(parts)
+    totals = entries.as_totals() if isinstance(entries, ReadingColumns) else entries
+    return _in_buckets(_Entries(np.array(owners).repeat(list(map(len, parts))), totals), edges_s)
 
 
-def _in_buckets(totals: TotalColumns, edges_s: Floats) -> TotalColumns:
-    return totals.added_by(edges_s.searchsorted(totals.time_s, "right"))
+def _merged(found: list[_Entries], edges_s: Floats) -> _Entries:
+    filled = [each for each in found if len(each.owners)] or found
+    if len(filled) == 1:
+        return filled[0]
+    owners, totals = np.concatenate([each.owners for each in filled]), TotalColumns.joined([e.totals for e in filled])
+    rows = np.lexsort((totals.time_us, owners))
+    return _in_buckets(_Entries(owners[rows], totals[rows]), edges_s)
+
+
+def _in_buckets(entries: _Entries, edges_s: Floats) -> _Entries:
+    buckets = entries.owners * (len(edges_s) + 1) + edges_s.searchsorted(entries.totals.time_s, "right")
+    starts = run_starts(buckets)
+    return _Entries(entries.owners[starts], entries.totals.added_from(starts))

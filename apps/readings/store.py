@@ -19,7 +19,7 @@ from apps.readings.engine.columns import US, to_us
 from apps.readings.engine.plausibility import Fault
 from apps.readings.engine.samples import CLOCK_TOLERANCE_S
 from apps.readings.models.readings import LatestReading
-from apps.readings.partitions import SETTLED_AFTER_US, ensure_partitions
+from apps.readings.partitions import BLOCKS, ROWS, SETTLED_AFTER_US, ensure_partitions
 from apps.readings.prepared import Prepared
 from apps.readings.rollups import ADD_PENDING
 
@@ -74,6 +74,7 @@ _INSERT = f"""
                %(live)s AND time_s > newest_s AND time_s >= %(now_s)s - stale_s
         FROM unnest(%(ids)s::int[], %(times)s::float8[], %(values)s::float8[]) AS given (sensor_id, time_s, value)
         JOIN latest USING (sensor_id)
+        ORDER BY sensor_id, time_s -- in any other order they would leave the index half empty
         {{conflict_rule}}
         RETURNING sensor_id, time, value, live
     ), pending AS (
@@ -139,14 +140,16 @@ def store_readings(
     good, refused = _check(times, numbers, now_s)
     if not good.any():
         return StoreResult(0, 0, refused)
-    # Sorted rows fill the index in order. The sort is stable, so of two repeats the first is kept.
+    # The sort is stable, so of two repeats the first is kept.
     rows = np.flatnonzero(good)[np.lexsort((times[good], ids[good]))]
     rows = rows[np.r_[True, (np.diff(ids[rows]) != 0) | (np.diff(times[rows]) != 0)]]
     sensors = np.unique(ids[rows])
     with transaction.atomic():
-        if len(old := rows[times[rows] < now_s - _OLD_S]):
+        # Only old readings can meet compaction, and only an import's can be set aside in blocks.
+        if len(old := rows[times[rows] < now_s - _OLD_S] if import_id is None else rows):
             blocks.lock_sensors(np.unique(ids[old]).tolist())
-        ensure_partitions(to_us(times[rows]))
+        for table in (ROWS,) if import_id is None else (ROWS, BLOCKS):
+            ensure_partitions(to_us(times[rows]), table)
         repeating, among_imports, among_stored = _lock_latest(sensors, float(times[rows].min()))
         unconverted = np.broadcast_to(np.asarray(as_sent, bool), times.shape)
         batch = judging.judge_batch(rows, ids, times, numbers, marked, unconverted, now_s, live=live)
@@ -155,8 +158,10 @@ def store_readings(
         if repeating and live:
             # The clock is read again, since another writer may have been heard during the wait for the locks.
             clock_rollback.make_room(repeating, ids[rows], times[rows], _clock())
+        covered = rows[:0]
         if among_stored or len(old):
-            rows = rows[~unpacking.meet(ids[rows], to_us(times[rows]), import_id)]
+            taken, by_another = unpacking.meet(ids[rows], to_us(times[rows]), import_id)
+            rows, covered = rows[~taken], rows[by_another]
         # A sensor none of whose rows is left gets some other's value here, which nothing then uses.
         last_values = np.append(numbers[rows], 0)[ids[rows].searchsorted(sensors, "right") - 1]
         arrays = {"ids": ids[rows], "times": times[rows], "values": numbers[rows]}
@@ -178,7 +183,10 @@ def store_readings(
             if import_id is None:
                 displaced = overlaps.displace_imported(parameters, times[rows])
             else:
-                overlaps.set_aside(parameters, times[rows])
+                covered = np.append(covered, rows[overlaps.taken_by_another(parameters, times[rows])])
+        if import_id is not None and len(covered):
+            covered = covered[np.lexsort((times[covered], ids[covered]))]
+            overlaps.set_aside(ids[covered], to_us(times[covered]), numbers[covered], import_id)
         [(added, advanced)] = (_INSERT_FREE if free else _INSERT_NEW).rows(parameters)
         if advanced or batch.faults:
             wake("monitoring.cycle", "live")

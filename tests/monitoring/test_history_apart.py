@@ -18,8 +18,8 @@ from apps.forecasting.models import Forecaster
 from apps.imports import steps
 from apps.jobs import running
 from apps.plant.current import current_plant
-from apps.readings.models.imports import CoveredReading, Import
-from apps.readings.models.readings import LatestReading, Reading, SensorFault
+from apps.readings.models.imports import Import
+from apps.readings.models.readings import Block, LatestReading, Reading, SensorFault
 from apps.readings.queries import newest
 from apps.readings.series import summaries
 from apps.readings.store import store_readings
@@ -111,7 +111,7 @@ def test_undoing_leaves_what_another_import_or_a_sender_also_held(imported, test
     undo(second)
     assert (values(), newest([sensor_id], imported=True)[sensor_id].time_s) == ([40, 30], start_s + 3)
     undo(third)
-    assert (values(), CoveredReading.objects.count()) == ([40], 0)
+    assert (values(), Block.objects.count()) == ([40], 0)
 
 
 def test_an_import_that_was_covered_and_undone_does_not_come_back(imported):

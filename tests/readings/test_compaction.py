@@ -189,6 +189,35 @@ def test_a_resend_is_no_new_reading_after_a_clock_that_ran_ahead_had_it_compacte
     assert [value for _, _, value, _ in all_readings()] == [1, 3]
 
 
+def test_a_file_that_is_imported_twice_takes_no_rows_the_second_time(sensor):
+    times = NOVEMBER_S + np.arange(-3000.0, 3000)
+    first, second = (Import.objects.create(spans={sensor: (times[0], times[-1])}) for _ in range(2))
+    first.count_stored(store_readings(sensor, times, np.ones(6000), import_id=first.pk).added)
+    pack_now()
+    assert store_readings(sensor, times, np.full(6000, 2), import_id=second.pk).added == 0
+    assert not Reading.objects.exists()
+    assert removal.count_readings([sensor]) == 6000
+    undoing.undo(lambda share, words: None, first.pk)
+    assert all_readings() == [(sensor, time_us, 2, second.pk) for time_us in to_us(times).tolist()]
+
+
+def test_readings_that_were_set_aside_as_rows_are_moved_into_blocks(sensor):
+    times = NOVEMBER_S + np.arange(-3000.0, 3000)
+    first, second = (Import.objects.create(spans={sensor: (times[0], times[-1])}) for _ in range(2))
+    first.count_stored(store_readings(sensor, times[:4000], np.ones(4000), import_id=first.pk).added)
+    with connection.cursor() as cursor:
+        cursor.execute(f"DROP TABLE {partitions(BLOCKS)[-1].name}")
+        cursor.execute(
+            "CREATE TABLE readings_coveredreading AS SELECT %s AS sensor_id, %s AS import_id, "
+            "to_timestamp(unnest(%s)) AS time, 2::float8 AS value",
+            [sensor, second.pk, times[:4000].tolist()],
+        )
+    migration = import_module("apps.readings.migrations.0005_set_aside_in_blocks")
+    migration.move_into_blocks(None, SimpleNamespace(connection=connection))
+    undoing.undo(lambda share, words: None, first.pk)
+    assert all_readings() == [(sensor, time_us, 2, second.pk) for time_us in to_us(times[:4000]).tolist()]
+
+
 def test_retention_and_erasing_take_compacted_readings(sensor, test_bed):
     now_s, other = time.time(), test_bed.sensor_ids["TB-speed"]
     for pk in (sensor, other):
@@ -252,6 +281,7 @@ def test_an_upgraded_site_gets_its_disk_back(committing, sensor, test_bed, monke
     store_readings(sensor, now.timestamp() - np.arange(3), [1, 2, 3])
     rollups.fold()
     before = all_readings()
+    assert reclaiming.size_bytes([ROWS]) / 80_000 < 92
     migration.end_this_month_today(None, SimpleNamespace(connection=connection))
     assert partitions(ROWS)[0].end_us == (start_s + 26 * DAY_S) * US
 

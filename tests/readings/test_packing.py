@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.readings.engine.columns import ReadingColumns, TotalColumns
-from apps.readings.engine.packing import pack, unpack
+from apps.readings.engine.packing import pack, unpack, unpack_times
 
 INT64 = st.integers(-(2**63), 2**63 - 1)
 ANY_BITS = INT64.map(lambda bits: np.int64(bits).view(float).item())
@@ -15,6 +15,14 @@ ROWS = 2048
 VERSION_1 = (
     "010003000000789c6365808057cc109a09ca6764646062ac8572ea19217414335c1206424343bfce3143d0402998a414949644180900a5"
     "20081a"
+)
+TOTALS = (
+    "010103000000789c636080800a286d03a519191918614c341ac8e087b238a1b43842173a808b3031c84159db99300c8480ff5080240155"
+    "caa0866e1c4e7b00102c09ec"
+)
+SLIM_TOTALS = (
+    "010203000000789c636080800a286d03a519191918a14c669810b2143f94c309a5c51192e80049841db7142a9711c16082b2d4b0ebc1a2"
+    "1b00bc360126"
 )
 
 
@@ -26,12 +34,16 @@ def bits(columns):
 def test_any_readings_come_back_bit_for_bit(rows):
     readings = ReadingColumns(*map(np.array, zip(*rows, strict=True)))
     assert bits(unpack(pack(readings))) == bits(readings)
+    assert unpack_times(pack(readings)).tolist() == readings.time_us.tolist()
 
 
-@given(st.lists(st.tuples(INT64, st.integers(1, 3), VALUES, VALUES, VALUES), min_size=1))
-def test_any_rollups_come_back_bit_for_bit(rows):
+@given(st.lists(st.tuples(INT64, st.integers(1, 3), VALUES, VALUES, VALUES), min_size=1), st.booleans())
+def test_any_rollups_come_back_bit_for_bit(rows, pairs_add_up):
     rows = [(time_us, count, *(values if count > 1 else values[:1] * 3)) for time_us, count, *values in rows]
     totals = TotalColumns(*map(np.array, zip(*rows, strict=True)))
+    if pairs_add_up:
+        with np.errstate(all="ignore"):
+            np.add(totals.minimum, totals.maximum, out=totals.total, where=totals.count == 2)
     assert bits(unpack(pack(totals))) == bits(totals)
 
 
@@ -64,3 +76,6 @@ def test_a_damaged_block_gives_no_readings():
 def test_the_first_format_can_still_be_read():
     readings = unpack(bytes.fromhex(VERSION_1))
     assert [array.tolist() for array in readings.arrays()] == [[5, 1005, 2007], [1.25, -3.5, 1 / 3], [1, 2, 28]]
+    for block in (TOTALS, SLIM_TOTALS):
+        totals = [array.tolist() for array in unpack(bytes.fromhex(block)).arrays()]
+        assert totals == [[0, 60, 180], [1, 2, 3], [1.5, 0.1 + 0.2, 7.25], [1.5, 0.1, 1], [1.5, 0.2, 4]]

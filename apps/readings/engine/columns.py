@@ -28,6 +28,11 @@ def month_us(time_us: ArrayLike, later: int = 0) -> Ints:
     return (months + later).astype("datetime64[us]").astype(np.int64)
 
 
+def run_starts(numbers: Ints) -> Ints:
+    """Where each run of equal numbers begins."""
+    return np.concatenate(([len(numbers) > 0], numbers[1:] != numbers[:-1])).nonzero()[0]
+
+
 @dataclass
 class Columns:
     time_us: Ints
@@ -101,9 +106,11 @@ class TotalColumns(Columns):
 
     def added_by(self, buckets: Ints) -> Self:
         """One row for each run of equal `buckets`, with the time of its first."""
-        if not len(self):
+        return self.added_from(run_starts(buckets))
+
+    def added_from(self, starts: Ints) -> Self:
+        if len(starts) == len(self):
             return self
-        starts = np.flatnonzero(np.concatenate(([True], buckets[1:] != buckets[:-1])))
         return type(self)(
             self.time_us[starts],
             np.add.reduceat(self.count, starts),

@@ -113,19 +113,6 @@ class HoldTime(models.Model):
         return f"{self.hold_s:g} s"
 
 
-class CoveredReading(models.Model):
-    """An import's reading at a time that another import has taken. See overlaps.py."""
-
-    pk = models.CompositePrimaryKey("sensor", "time", "import_id")
-    sensor = models.ForeignKey(Sensor, models.CASCADE, db_index=False, related_name="+")
-    time = models.DateTimeField()
-    import_id = models.IntegerField()
-    value = models.FloatField()
-
-    def __str__(self) -> str:
-        return f"{self.value} at {self.time}"
-
-
 class DrillReading(models.Model):
     pk = models.CompositePrimaryKey("drill", "time_s")
     drill = models.ForeignKey(Import, models.CASCADE, db_index=False, related_name="+")

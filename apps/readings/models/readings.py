@@ -31,7 +31,7 @@ class Block(models.Model):
     first_us = models.BigIntegerField()
     last_us = models.BigIntegerField()
     sensor_id = models.IntegerField()
-    width_s = models.IntegerField()  # 0 for readings
+    width_s = models.IntegerField()  # 0 for readings, and below 0 for those that are set aside: see overlaps.py
     entries = models.IntegerField()
     data = models.BinaryField()
 
