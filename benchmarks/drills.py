@@ -1,6 +1,7 @@
 """Fault drills on the real stack, under load, watched through a real browser. Exits 1 if any check fails.
 
-In each drill a section leaves its correctable range just as the fault strikes, and both job workers are busy.
+In each drill a section leaves its correctable range just as the fault strikes, both job workers are busy, and old
+readings are due to be compacted. A live camera reads one section, and all three outputs for SCADA are on.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import psutil
 
 from beltsite.launcher.parts import PARTS, WORKERS
 from benchmarks.rig import audit, conditions, slow_jobs
+from benchmarks.rig.outputs import OUTPUTS, Outputs
 from benchmarks.rig.plant import SECTIONS_EACH, SPEED_MPS, position_m, section_code
 from benchmarks.rig.report import note, print_table
 from benchmarks.rig.site import loaded_site, until
@@ -43,6 +45,13 @@ async def kill(part, rig):
         yield
     finally:
         rig.site.process.send_signal(signal.SIGCONT)
+
+
+@contextlib.asynccontextmanager
+async def kill_cameras(rig):
+    [group] = psutil.Process(rig.site.pid("streams")).children()
+    group.kill()
+    yield
 
 
 @contextlib.asynccontextmanager
@@ -93,6 +102,7 @@ async def double_workers(rig):
 
 DRILLS = {
     **{part: partial(kill, part) for part in (*PARTS, "valkey", "postgres")},
+    "cameras": kill_cameras,
     "everything": kill_everything,
     "two-sets": double_workers,
     "full-store": fill_store,
@@ -100,8 +110,8 @@ DRILLS = {
     "clock-back": partial(step_clock, -STEP_S),
     "clock-forward": partial(step_clock, 2 * STEP_S),
 }
-# Nothing is out of order during these, so the page has nothing to say.
-HARMLESS = ("two-sets", "clock-repeat", "clock-back", "clock-forward")
+# Nothing stays out of order during these, so the page has nothing to say.
+HARMLESS = ("cameras", "two-sets", "clock-repeat", "clock-back", "clock-forward")
 
 
 def breach(rig, count):
@@ -118,10 +128,13 @@ async def unwell(rig, page, jobs):
     except httpx.HTTPError:
         return ["the site does not answer"]
     tiles = [await page.locator(f".tile[data-state={state}]").count() for state in ("warning", "normal")]
+    tags = [rig.tag_states().count(state) for state in ("warning", "normal")]
     checks = {
         f"faults {list(faults)}": not faults,
         "a banner": not await page.locator("#banner").is_visible(),
         f"{tiles} warning and normal tiles": tiles == [breaching, sections - breaching],
+        f"{tags} warning and normal tags": tags == [breaching, sections - breaching],
+        "no OPC UA server": await rig.outputs.is_listening(),
         f"jobs {states}": set(states) <= {"done"},
         "a missing alarm": len(audit.deviation_alarms(rig)) >= breaching,
         "a waiting delivery": not audit.deliveries(rig)[1],
@@ -141,14 +154,14 @@ async def recover(rig, page, jobs=()):
     return faults
 
 
-async def start_jobs(rig):
-    code = f"import {slow_jobs.__name__} as jobs; jobs.start()"
+async def slow(rig, call):
+    code = f"import {slow_jobs.__name__} as slow; slow.{call}"
     return (await asyncio.to_thread(rig.site.run, "shell", "-v0", "-c", code)).split()
 
 
-async def drill(name, rig, page):
+async def drill(number, name, rig, page):
     note(f"Drill: {name}")
-    jobs, said = await start_jobs(rig), ""
+    jobs, said = await slow(rig, f"add_old_readings({number}); slow.start()"), ""
     async with DRILLS[name](rig):
         breach(rig, AT_ONCE if name == "two-sets" else 1)
         for _ in range(2 if name.startswith("clock") else OUTAGE_S):
@@ -162,6 +175,7 @@ async def drill(name, rig, page):
     models_s = time.monotonic() - returned_s
 
     sent, lost, doubled = audit.readings(rig)
+    old_lost, old_doubled = map(int, await slow(rig, f"count_old_readings({number + 1})"))
     events, undelivered, redelivered = audit.deliveries(rig)
     # The first section's alarm was acknowledged before the drills, and must stay as it was.
     wanted = [(section_code(number), True, number == 0, 1) for number in rig.signals.breaching]
@@ -171,6 +185,7 @@ async def drill(name, rig, page):
         "too slow": took_s <= ALLOWED_S,
         "models": models_s <= ALLOWED_S + GAP_S.get(name, 0),
         "readings": not (lost or doubled),
+        "old readings": not (old_lost or old_doubled),
         f"alarms {sorted(set(alarms) ^ set(wanted))}": sorted(alarms) == sorted(wanted),
         "deliveries": not (undelivered or redelivered),
     }
@@ -189,15 +204,26 @@ async def drill(name, rig, page):
     return row
 
 
+@contextlib.asynccontextmanager
+async def publishing(rig):
+    with Outputs(rig.site) as rig.outputs, rig.outputs.subscribed() as rig.tag_states:
+        await rig.outputs.switch_on(OUTPUTS)
+        yield
+
+
 async def run(names, sections, before_start=None):
     if not names:
         return []
-    async with loaded_site(sections, camera=True, before_start=before_start) as rig, rig.page("/") as page:
+    async with (
+        loaded_site(sections, camera=True, before_start=before_start) as rig,
+        rig.page("/") as page,
+        publishing(rig),
+    ):
         breach(rig, 1)
         await recover(rig, page)
         [alarm] = (await rig.get(f"alarms/?section={section_code(0)}"))["results"]
         (await rig.api.post(f"alarms/{alarm['id']}/acknowledge/", json={})).raise_for_status()
-        rows = [await drill(name, rig, page) for name in names]
+        rows = [await drill(number, name, rig, page) for number, name in enumerate(names)]
         repeats = sum(rig.neighbour.webhook_ids.values()) - len(rig.neighbour.webhook_ids)
         note(f"{repeats} webhooks came again under the same id, which tells a receiver to ignore them")
         return rows

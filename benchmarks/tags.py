@@ -11,27 +11,19 @@ import subprocess
 import time
 from bisect import bisect_left
 from collections import defaultdict
-from datetime import UTC, datetime
 from pathlib import Path
 
-from apps.plc.engine.identity import new_identity
-from beltsite.datadir import free_port, home, is_free
+from beltsite.datadir import home
 from benchmarks.load import keep_breaching
 from benchmarks.rig import usage
+from benchmarks.rig.outputs import OUTPUTS, Outputs
 from benchmarks.rig.plant import section_code
 from benchmarks.rig.report import note, percentiles, print_table
-from benchmarks.rig.site import loaded_site, running, until
-from tests.plc.servers import HOST, LOGIN, Mosquitto
+from benchmarks.rig.site import loaded_site, running
+from tests.plc.servers import HOST, LOGIN
 
 CLIENTS = ["node-opcua-client@2.182.2", "mqtt@5.18.1", "sparkplug-payload@1.0.3"]
-OUTPUTS = ("opcua", "json", "sparkplug")
 WARM_UP_S = 6
-SWITCH = """
-from apps.publishing.models import MqttPublisher, OpcUaServer
-OpcUaServer.objects.update_or_create(pk=1, defaults={server!r} | {{"enabled": "opcua" in {on!r}}})
-for name in ("json", "sparkplug"):
-    MqttPublisher.objects.update_or_create(name=name, format=name, defaults={broker!r} | {{"enabled": name in {on!r}}})
-"""
 
 
 def install_clients():
@@ -70,33 +62,20 @@ def delays_ms(senders, result):
 async def main(options):
     modules, rows = install_clients(), []
     async with loaded_site(options.sections) as rig, running(keep_breaching(rig.signals, set())):
-        broker = Mosquitto(rig.site.folder)
-        broker.start()
-        certificate, key = new_identity("beltsite", datetime.now(UTC), HOST, uri="urn:benchmark:beltsite")
-        server = {"port": free_port(), "certificate": certificate, "key": key, **LOGIN}
-        plain = {"host": HOST, "port": broker.port, "security": "none", **LOGIN}
-        ports = {"opcua": server["port"], "json": broker.port, "sparkplug": broker.port}
-
-        async def is_listening():
-            return not is_free(HOST, server["port"])
-
-        try:
+        with Outputs(rig.site) as outputs:
             for on in [options.outputs] if options.together else [[name] for name in options.outputs]:
                 note(f"Measuring {', '.join(on)}")
-                await asyncio.to_thread(rig.site.run, "shell", "-c", SWITCH.format(server=server, broker=plain, on=on))
-                await (until(is_listening, 120) if "opcua" in on else asyncio.sleep(3))
+                await outputs.switch_on(on)
                 timing = {"seconds": options.seconds, "warm_up_s": WARM_UP_S, "publishing_ms": options.publishing_ms}
                 before, started_s = usage.processor_s(rig.site), time.monotonic()
                 results = await asyncio.gather(
-                    *(listen(modules, rig.site.folder, output=name, port=ports[name], **timing) for name in on)
+                    *(listen(modules, rig.site.folder, output=name, port=outputs.ports[name], **timing) for name in on)
                 )
                 cores = (usage.processor_s(rig.site) - before)["streams"] / (time.monotonic() - started_s)
                 for name, result in zip(on, results, strict=True):
                     delays = delays_ms(rig.senders, result)
                     figures = {"Readings": f"{len(delays):,}", "ms: median / p95 / p99 / worst": percentiles(delays)}
                     rows.append({"Output": name, **figures, "Streams worker's cores": f"{cores:.2f}"})
-        finally:
-            broker.stop()
     print(f"{options.sections} simulated sections at 1 Hz, {'together' if options.together else 'one at a time'}.\n")
     print_table(rows)
 
