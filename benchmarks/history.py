@@ -16,7 +16,7 @@ from benchmarks.rig.stored_site import processor_s, stored_site
 DAY_S = 86_400
 SPANS_S = {"An hour": 3600, "A day": DAY_S, "A week": 7 * DAY_S, "A month": 30 * DAY_S, "A year": 365 * DAY_S}
 OTHERS = 9
-SPIKE_MM = 250
+SPIKE_MM = 150  # and a little more for each period, within what a deviation sensor is believed to show
 
 GENERATE = """
     WITH added AS (
@@ -68,7 +68,7 @@ def main():
         print("| Period | Readings in it | One sensor, ms: median / worst / processor | Six | A late spike shows |")
         print("|---|---|---|---|---|")
         chart(site, codes, end_s - 1, end_s)
-        for name, span_s in SPANS_S.items():
+        for number, (name, span_s) in enumerate(SPANS_S.items()):
             cells = []
             for count in (1, 6):
                 # Each period is another, so that little of it is in the database's cache.
@@ -77,7 +77,7 @@ def main():
                 spent_ms = [chart(site, codes[:count], end - span_s, end)[0] for end in ends_s]
                 used_ms = (processor_s(site, "web", "postgres") - used_s) * 1000 / len(ends_s)
                 cells.append(f"{np.median(spent_ms):.0f} / {max(spent_ms):.0f} / {used_ms:.0f}")
-            spike = SPIKE_MM + span_s
+            spike = SPIKE_MM + number
             site.post(codes[0], [spike, spike], end_s=end_s - span_s / 2 + 0.5)
             _, found = chart(site, codes[:1], end_s - span_s, end_s)
             inside = sum(filter(None, found["count"]))

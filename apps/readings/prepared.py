@@ -27,7 +27,9 @@ class Prepared:
         declared = f"({', '.join(types.values())})" if types else ""
         given = f"({', '.join(f'%({name})s' for name in types)})" if types else ""
         self._prepare = f"PREPARE {self._name} {declared} AS {numbered}"
-        settings = {"plan_cache_mode": "force_generic_plan"} | {f"enable_{method}": "off" for method in without.split()}
+        # On a large table the estimates would have a server with default settings compile it for every run.
+        settings = {"plan_cache_mode": "force_generic_plan", "jit": "off"}
+        settings |= {f"enable_{method}": "off" for method in without.split()}
         before = [f"SET LOCAL {name} = {value}" for name, value in settings.items()]
         after = [f"SET LOCAL {name} TO DEFAULT" for name in settings]
         self._execute, self._result = ";".join([*before, f"EXECUTE {self._name} {given}", *after]), len(before)

@@ -8,16 +8,17 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from django.db import connection
 from numpy.typing import ArrayLike
 
 from apps.common.engine.arrays import Floats, Ints, array_literal
 from apps.readings.blocks import BLOCK_BYTES, TOTAL_BYTES, TOTAL_SIZE, blocks_of, totals_of
 from apps.readings.engine.columns import ReadingColumns, TotalColumns, month_us, run_starts, to_us
 from apps.readings.engine.series import Piece, SummarySeries, chart_grid, cover_each
+from apps.readings.prepared import Prepared
 
 # OFFSET 0 keeps each piece an index scan, whatever the planner believes of a table that has just grown.
-_TOTALS = f"""
+_TOTALS = Prepared(
+    f"""
     WITH piece AS (
         SELECT * FROM unnest(
             %(widths)s::int[], %(starts)s::float8[], %(ends)s::float8[],
@@ -31,8 +32,9 @@ _TOTALS = f"""
         ) AS found WHERE piece.width_s > 0
         UNION ALL
         SELECT sensor_id, start_s, count, total, minimum, maximum
-        FROM readings_pendingminute JOIN piece ON width_s > 0 AND start_s >= from_s AND start_s < to_s
-        WHERE sensor_id = ANY(%(ids)s::int[])
+        FROM readings_pendingminute
+        WHERE sensor_id = ANY(%(ids)s::int[]) AND start_s < %(last_s)s
+          AND (%(widths)s)[width_bucket(start_s::float8, %(starts)s)] > 0
         UNION ALL
         SELECT found.* FROM unnest(%(ids)s::int[]) AS id, piece, LATERAL (
             SELECT sensor_id, date_part('epoch', time), 1, value, value, value FROM readings_reading
@@ -56,7 +58,14 @@ _TOTALS = f"""
     SELECT sensor_id, NULL, {TOTAL_BYTES} FROM bucket GROUP BY sensor_id
     UNION ALL
     SELECT sensor_id, width_s, {BLOCK_BYTES} FROM block GROUP BY sensor_id, width_s
-"""
+    """,
+    without="seqscan bitmapscan",
+    **dict.fromkeys(["ids", "widths"], "int[]"),
+    **dict.fromkeys(["starts", "ends", "edges"], "float8[]"),
+    **dict.fromkeys(["starts_us", "ends_us", "months_us"], "int8[]"),
+    **dict.fromkeys(["first_s", "last_s"], "float8"),
+    **dict.fromkeys(["first_us", "end_us"], "int8"),
+)
 
 
 class _Entries(NamedTuple):
@@ -105,10 +114,9 @@ def _totals(sensor_ids: Collection[int], edges_s: Floats, pieces: list[Piece]) -
         arrays |= {"starts_us": starts_us, "ends_us": ends_us, "months_us": months_us}
         bounds = {"first_s": starts[0], "last_s": ends[-1], "first_us": starts_us[0], "end_us": months_us[-1]}
         parameters = {name: array_literal(values) for name, values in arrays.items()}
-        with connection.cursor() as cursor:
-            cursor.execute(_TOTALS, parameters | {name: bound.item() for name, bound in bounds.items()})
-            for pk, width_s, blob in sorted(cursor.fetchall(), key=itemgetter(0)):
-                blobs[width_s][pk] = blob
+        parameters |= {name: bound.item() for name, bound in bounds.items()}
+        for pk, width_s, blob in sorted(_TOTALS.rows(parameters), key=itemgetter(0)):
+            blobs[width_s][pk] = blob
     loose = blobs.pop(None, {})
     owners = np.array(list(loose), int).repeat([len(blob) // TOTAL_SIZE for blob in loose.values()])
     found = [_Entries(owners, totals_of(b"".join(loose.values())))]
