@@ -1,4 +1,4 @@
-"""Turns readings in blocks back into rows where a writer must change them, so that its rules are written only for rows."""
+"""What a writer meets in blocks. Readings that it must change become rows again, so its rules are only for rows."""
 
 from collections.abc import Callable, Sequence
 from typing import cast
