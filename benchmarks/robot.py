@@ -17,6 +17,7 @@ from apps.imaging.engine.sources import read_picture
 from apps.inspections.engine.camera import RobotCamera
 from apps.inspections.engine.drawing.pictures import drive
 from apps.inspections.engine.drawing.sites import random_site
+from apps.inspections.engine.geometry import Side
 from apps.inspections.engine.learning.labels import find_labelled, score
 from apps.inspections.engine.reader import RobotReader
 from apps.inspections.engine.weights import shipped
@@ -34,6 +35,22 @@ class Case:
 
     def pixels(self):
         return decode_picture(self.jpeg, "").colour()
+
+
+class NearOnly(RobotReader):
+    """As if the other idler were hidden."""
+
+    side = Side.NEAR
+
+    def _examine(self, picture, detection, middle):
+        return super()._examine(picture, detection, middle) if detection.side is self.side else None
+
+
+class FarOnly(NearOnly):
+    side = Side.FAR
+
+
+READERS = {"Beltsite": RobotReader, "The paper's": PaperReader, "Near idler alone": NearOnly, "Far alone": FarOnly}
 
 
 def shared_run(name):
@@ -58,7 +75,7 @@ def drawn_sites(count, most_bank_deg=0):
 def accuracy(name, cases):
     truth = np.array([case.deviation_mm for case in cases])
     visible = np.isfinite(truth)
-    for label, kind in (("Beltsite", RobotReader), ("The paper's", PaperReader)):
+    for label, kind in READERS.items():
         readers, found, times_s = {camera: kind(camera) for camera in {case.camera for case in cases}}, [], []
         for case in cases:
             start_s = time.process_time()

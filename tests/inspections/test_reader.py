@@ -26,8 +26,8 @@ def reader():
     return RobotReader(CAMERA)
 
 
-def covered(deviation_mm, *sides):
-    drawn = shot(deviation_mm)
+def covered(deviation_mm, *sides, bank_deg=0):
+    drawn = next(drive(SITE, [deviation_mm], 1, bank_deg)) if bank_deg else shot(deviation_mm)
     pixels = drawn.pixels.copy()
     for side in sides:
         left, top, right, bottom = drawn.scene.wings[2 + side].box(drawn.pinhole).astype(int)
@@ -154,6 +154,20 @@ def test_a_banked_frame_is_read_with_the_level_camera_file(bank_deg):
 def test_a_curves_recorded_trough_is_allowed_for():
     reading = RobotReader(CAMERA).measure(next(drive(with_trough(SITE, 45), [-45], 1, 3)).pixels, trough_deg=45)
     assert (reading.deviation_mm, reading.trough_deg) == pytest.approx((-45, 45), abs=3.5)
+
+
+@pytest.mark.parametrize(("hidden", "bank_deg"), [(Side.NEAR, -4), (Side.FAR, 4)])
+def test_one_idler_is_not_enough_at_the_first_banked_frame(hidden, bank_deg):
+    reader, picture = RobotReader(CAMERA), covered(5, hidden, bank_deg=bank_deg)
+    assert reader.measure(picture).status == "unclear"
+    reader.measure(shot(5).pixels)
+    assert reader.measure(picture).status == "unclear"
+
+
+@pytest.mark.parametrize(("deviation_mm", "bank_deg"), [(-135, 5), (135, -5)])
+def test_a_belt_that_has_run_over_a_banked_frames_tip_is_measured_with_that_bank(deviation_mm, bank_deg):
+    reading = RobotReader(CAMERA).measure(next(drive(SITE, [deviation_mm], 1, bank_deg)).pixels)
+    assert (len(reading.idlers), reading.deviation_mm) == (1, pytest.approx(deviation_mm, abs=6))
 
 
 def test_one_idler_is_not_enough_where_the_last_frame_was_banked():

@@ -21,7 +21,7 @@ MAX_TIP_DOUBT_IF_WIDE = 0.05  # wear makes a belt narrower, but never wider
 
 # One idler has no partner to check it against.
 MIN_CONFIDENCE_ALONE = 0.85
-MAX_TIP_DOUBT_ALONE = 0.3
+MAX_TIP_DOUBT_ALONE = 0.1  # a misplaced tip also hides a bank
 MAX_BOX_WIDTH_ALONE = 1.7  # times the roll's; the detector's boxes have a margin
 
 
@@ -37,18 +37,12 @@ def is_calibrated_for(view: View, size: Floats) -> bool:
     return bool(not is_rescaled and np.abs(off_axis).max() < MAX_OFF_AXIS)
 
 
-def judge(
-    view: View, idlers: Sequence[MeasuredIdler], middle_px: Floats, *, is_level: bool = True, is_pair: bool = True
-) -> RobotReading:
+def judge(view: View, idlers: Sequence[MeasuredIdler], middle_px: Floats, *, is_level: bool = True) -> RobotReading:
     """`idlers` are those of one set: the near one, the far one, or both in that order.
 
-    Two that fit no frame are not a pair. `is_level` is whether the last frame seen had the camera file's setting.
+    `is_level` is whether a lone idler's frame is known to have the camera file's setting.
     """
     used = tuple(idlers)
-    if len(used) == len(Side) and not is_pair:
-        if min(idler.confidence for idler in used) >= MIN_CONFIDENCE_ALONE:
-            return RobotReading(Status.INCONSISTENT, idlers=used)
-        used = (max(used, key=lambda idler: idler.confidence),)
     # An idler whose partner would be off the picture's side belongs to a neighbouring set.
     if not 0 < view.other_tip(used[0].side, used[0].tip)[0] < 2 * middle_px[0]:
         return RobotReading(Status.NO_IDLER)

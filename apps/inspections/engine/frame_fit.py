@@ -2,9 +2,11 @@
 
 Banking a frame moves its far tip much further in the picture than its near one. The bank is fitted to both tips and
 the belt's width by least squares, together with the errors that could mimic it, each held by its usual size.
+One tip alone shows the bank too, but only as well as the camera's own place is known.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ _NOD = 0.003  # radians, of the robot
 _PIVOT_SHARE = 0.1  # of the span: how far from its middle a frame may have been tipped
 _ROLL_LENGTH_MM = 8.0
 _PLACE_MM = 30.0  # of the camera over the board's plane, which the board gives only roughly
+_PLACE_ALONE_MM = 8.0  # one tip cannot tell this from a bank, so it is held to what earlier frames showed
 _TIP_MM, _WIDTH_MM = 1.5, 5.0
 _LEVEL_ODDS = 8.0  # even odds beforehand, times the bank's spread over how well a picture shows it
 _STALE_RECORD_COST = 1.5  # in squared standard deviations: how much better the camera file's trough must fit
@@ -31,6 +34,8 @@ class FrameFit(NamedTuple):
     trough_deg: float
     stances: tuple[Stance, Stance]
     misfit: float  # a sum of squared standard deviations
+    place_mm: float  # how much nearer the tips seem than the camera file puts them
+    seeming_bank_deg: float  # before allowing that most frames are level
 
 
 def fit_frame(
@@ -48,13 +53,21 @@ def fit_frame(
     return recorded if recorded.misfit < level.misfit + _STALE_RECORD_COST else level
 
 
-def _fit(view: View, pair: tuple[MeasuredIdler, MeasuredIdler], middle_px: Floats, trough_deg: float) -> FrameFit:
-    camera = view.camera
+def fit_alone(view: View, idler: MeasuredIdler, middle_px: Floats, trough_deg: float, place_mm: float) -> FrameFit:
+    """From where one tip lies, to about a degree. `place_mm` is that of the frames that were seen in full."""
+    return _fit(view, [idler], middle_px, trough_deg, place_mm)
+
+
+def _fit(
+    view: View, idlers: Sequence[MeasuredIdler], middle_px: Floats, trough_deg: float, usual_place_mm: float = 0
+) -> FrameFit:
+    camera, is_pair = view.camera, len(idlers) == len(Side)
     foot_mm = view.near_tips_mm(middle_px) - camera.camera_offset_mm
-    seen_mm = view.to_plane([[idler.tip, idler.edge] for idler in pair])[..., 1] - foot_mm
+    seen_mm = view.to_plane([[idler.tip, idler.edge] for idler in idlers])[..., 1] - foot_mm + usual_place_mm
     wing_mm, level = camera.wing_roll_mm + camera.roll_gap_mm, math.radians(camera.trough_deg)
     pivot_spread_mm, trough = _PIVOT_SHARE * camera.span_mm, math.radians(trough_deg)
-    spreads = np.array([math.radians(_BANK_DEG), _SWAY_MM, _SWAY_MM, pivot_spread_mm, _ROLL_LENGTH_MM, _PLACE_MM, _NOD])
+    place_sd = _PLACE_MM if is_pair else _PLACE_ALONE_MM
+    spreads = np.array([math.radians(_BANK_DEG), _SWAY_MM, _SWAY_MM, pivot_spread_mm, _ROLL_LENGTH_MM, place_sd, _NOD])
 
     def stances(guess: Floats) -> tuple[Stance, Stance]:
         bank, outward_mm, up_mm, pivot_mm, longer_mm, *_ = (guess * spreads).tolist()
@@ -71,12 +84,13 @@ def _fit(view: View, pair: tuple[MeasuredIdler, MeasuredIdler], middle_px: Float
 
     def misses(guess: Floats) -> Floats:
         longer_mm, place_mm, nod = (guess * spreads)[-3:].tolist()
-        found, width_error_mm = [], camera.spare_mm + 2 * longer_mm
-        for side, stance, (tip_mm, edge_mm) in zip(Side, stances(guess), seen_mm, strict=True):
+        found, width_error_mm, both = [], camera.spare_mm + 2 * longer_mm, stances(guess)
+        for idler, (tip_mm, edge_mm) in zip(idlers, seen_mm, strict=True):
+            stance = both[idler.side]
             ray = math.tan(math.atan2(stance.outside_mm, stance.below_mm) + nod)
             found.append((ray * camera.camera_height_mm - tip_mm - place_mm) / _TIP_MM)
-            width_error_mm -= view.along_roll_mm(side, stance, edge_mm - tip_mm)
-        return np.array([*found, width_error_mm / _WIDTH_MM, *guess])
+            width_error_mm -= view.along_roll_mm(idler.side, stance, edge_mm - tip_mm)
+        return np.array([*found, is_pair * width_error_mm / _WIDTH_MM, *guess])
 
     def solve(free: Floats) -> tuple[Floats, float]:
         """Gauss-Newton, since the problem is nearly linear."""
@@ -90,4 +104,5 @@ def _fit(view: View, pair: tuple[MeasuredIdler, MeasuredIdler], middle_px: Float
     # Most frames are level, and a slight bank looks like the robot's sway. So the two fits are blended by their odds.
     (banked, misfit), (flat, flat_misfit) = solve(np.eye(len(spreads))), solve(np.eye(len(spreads))[1:])
     guess = banked + (flat - banked) * expit((misfit - flat_misfit) / 2 + math.log(_LEVEL_ODDS))
-    return FrameFit(math.degrees(guess[0] * spreads[0]), trough_deg, stances(guess), misfit)
+    place_mm = usual_place_mm + float(guess[-2]) * place_sd
+    return FrameFit(float(guess[0]) * _BANK_DEG, trough_deg, stances(guess), misfit, place_mm, banked[0] * _BANK_DEG)

@@ -1,6 +1,8 @@
 """From a robot's picture to the deviation at its most central idler set."""
 
+from collections import deque
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from apps.inspections.engine.checks import MAX_FRAME_MISFIT, MIN_CONFIDENCE_ALON
 from apps.inspections.engine.closeup import CloseUp
 from apps.inspections.engine.contours import fit_rim, settle
 from apps.inspections.engine.detector import Detection
-from apps.inspections.engine.frame_fit import FrameFit, fit_frame
+from apps.inspections.engine.frame_fit import FrameFit, fit_alone, fit_frame
 from apps.inspections.engine.geometry import Side, View
 from apps.inspections.engine.idler_sets import idler_sets
 from apps.inspections.engine.locator import Landmarks
@@ -24,6 +26,7 @@ SURE_SCORE = 0.85
 MIN_CONFIDENCE = 0.5
 SETTLING_PX = 0.6  # how far a contour may still move, in the locator's pixels
 LEVEL_DEG = 1.5  # a frame this near the camera file's setting costs a lone idler about 2 mm
+PLACES_KEPT = 25  # frames: enough to average the robot's sway away
 REFIT = np.radians(2)  # a change of slope that moves a rim's foot by about a pixel
 
 RIM = np.radians(np.linspace(-90, 90, 61))
@@ -34,12 +37,14 @@ _CROWN = slice(12, -12)  # of the rim: the part that is level enough to fix the 
 
 
 class RobotReader:
-    """Use one for each run. It remembers the last frame's setting, which one idler alone does not show."""
+    """Use one for each run. It remembers what frames seen in full showed, which one idler alone does not."""
 
     def __init__(self, camera: RobotCamera, networks: Networks | None = None) -> None:
         self.camera, self.level = camera, View(camera)
         self.view, self._was_level = self.level, True
         self._trough_deg: float | None = None
+        self._last_trough_deg: dict[float | None, float] = {}  # the last full frame's, by the one on record for it
+        self._places_mm: deque[float] = deque(maxlen=PLACES_KEPT)
         self._networks = (networks or shipped()).folded()
 
     def read(self, frame: VideoFrame | Unreadable) -> RobotReading:
@@ -67,7 +72,7 @@ class RobotReader:
 
     def _judge(self, picture: Pixels, idlers: list[MeasuredIdler], middle: Floats) -> RobotReading:
         if len(idlers) < len(Side):
-            return judge(self.view, idlers, middle, is_level=self._was_level)
+            return self._judge_alone(idlers[0], middle)
         before = self.view
         view, fitted, frame = self._on_their_frame(idlers, middle)
         if max(abs(now.slope - then.slope) for now, then in zip(view.stances, before.stances, strict=True)) > REFIT:
@@ -79,10 +84,26 @@ class RobotReader:
             )
         if frame.misfit > MAX_FRAME_MISFIT or not agree(view, *fitted):
             self.view = before
-            return judge(before, idlers, middle, is_level=self._was_level, is_pair=False)
-        self._was_level = max(abs(frame.bank_deg), abs(frame.trough_deg - self.camera.trough_deg)) < LEVEL_DEG
+            if min(idler.confidence for idler in idlers) >= MIN_CONFIDENCE_ALONE:
+                return RobotReading(Status.INCONSISTENT, idlers=tuple(idlers))
+            return self._judge_alone(max(idlers, key=lambda idler: idler.confidence), middle)
+        self._places_mm.append(frame.place_mm)
+        self._last_trough_deg = {self._trough_deg: frame.trough_deg}
+        self._was_level = self._is_level(frame.bank_deg, frame.trough_deg)
         self.view = self.level if self._was_level else view
         return replace(judge(view, fitted, middle), bank_deg=frame.bank_deg, trough_deg=frame.trough_deg)
+
+    def _judge_alone(self, idler: MeasuredIdler, middle: Floats) -> RobotReading:
+        """A banked frame may follow a level one, so the idler's own tip must also lie where a level frame's does."""
+        trough_deg = self._last_trough_deg.get(self._trough_deg, self._trough_deg or self.camera.trough_deg)
+        frame = fit_alone(self.level, idler, middle, trough_deg, median(self._places_mm or [0]))
+        is_level = self._was_level and self._is_level(frame.seeming_bank_deg, trough_deg)
+        view = self.level if is_level else self.level.of_frame(frame.stances)
+        fitted = replace(idler, exposed_mm=view.exposed_mm(idler.side, idler.tip, idler.edge))
+        return judge(view, [fitted], middle, is_level=is_level)
+
+    def _is_level(self, bank_deg: float, trough_deg: float) -> bool:
+        return max(abs(bank_deg), abs(trough_deg - self.camera.trough_deg)) < LEVEL_DEG
 
     def _on_their_frame(self, pair: list[MeasuredIdler], middle: Floats) -> tuple[View, list[MeasuredIdler], FrameFit]:
         frame = fit_frame(self.level, pair[0], pair[1], middle, self._trough_deg)
