@@ -83,9 +83,9 @@ def on_real_clips():
 
 
 def on_drawn_sites(folders):
-    counts, loads = {"running": Counter(), "stopped": Counter()}, []
+    counts, loads, fines, sides = {"running": Counter(), "stopped": Counter()}, [], [], Counter()
     for folder in folders:
-        if not (folder / "loads.json").exists():
+        if not (folder / "fines.json").exists():
             film_surface(folder, int(folder.name))
         camera, reference, _ = site(folder)
         found = {truth: surfaces(camera, reference, filmed(folder / f"{truth}.mp4")) for truth in counts}
@@ -93,6 +93,10 @@ def on_drawn_sites(folders):
             count += tally(truth, found[truth])
         for (_, seen), true in zip(found["running"], json.loads((folder / "loads.json").read_text()), strict=True):
             loads.append((seen.fill_percent, seen.load_offset_mm, *true))
+            if seen.load_side in ("left", "right"):
+                sides[(seen.load_side == "right") == (true[1] > 0)] += 1
+        smooth = (surface.fill_percent for _, surface in surfaces(camera, reference, filmed(folder / "fines.mp4")))
+        fines += zip(smooth, json.loads((folder / "fines.json").read_text()), strict=True)
     print(f"\n| {len(folders)} drawn sites, frames | Right | Unknown | Wrong |\n|---|---|---|---|")
     for truth, count in counts.items():
         print(f"| {truth.capitalize()} | {row(count)} |")
@@ -104,7 +108,13 @@ def on_drawn_sites(folders):
         f"{np.mean(missed[loaded] < 10):.0%} of loaded frames (median {np.nanmedian(missed[loaded]):.1f}) and "
         f"{np.mean(missed[~loaded] < 10):.0%} of empty ones. The load's middle: median error "
         f"{np.nanmedian(np.abs(offset_mm - true_offset_mm)[loaded]):.0f} mm; on the right side in "
-        f"{np.sum(offset_mm[aside] * true_offset_mm[aside] > 0)} of {aside.sum()} loads over 30 mm off centre."
+        f"{np.sum(offset_mm[aside] * true_offset_mm[aside] > 0)} of {aside.sum()} loads over 30 mm off centre. "
+        f"A side was named for {sides.total()} loads, wrongly for {sides[False]}."
+    )
+    fill, true_fill = np.array(fines, float).T
+    print(
+        f"Of {len(fill)} smooth loads, {np.isnan(fill).sum()} gave no fill, {np.sum(fill == 0)} read as empty, and "
+        f"{np.sum((fill > 0) & (np.abs(fill - true_fill) < 10))} were within 10 points."
     )
 
 

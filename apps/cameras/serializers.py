@@ -27,7 +27,7 @@ class CameraSerializer(serializers.ModelSerializer[Camera]):
     calibration = serializers.IntegerField(source="version", allow_null=True, help_text="The version in force.")
     fault = CameraFaultSerializer(source="present_fault", allow_null=True)
     picture = serializers.SerializerMethodField(
-        help_text="The latest: url, time_s, status, deviation_mm, motion, fill_percent and load_offset_mm."
+        help_text="The latest: url, time_s, status, deviation_mm, motion, fill_percent, load_offset_mm and load_side."
     )
 
     class Meta:

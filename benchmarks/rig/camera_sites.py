@@ -155,10 +155,11 @@ def draw_site(folder: Path, seed: int) -> None:
 
 
 def film_surface(folder: Path, seed: int) -> None:
-    """Adds running.mp4, stopped.mp4 and loads.json to a site: a frame a second, with flicker, haze and a clock.
+    """Adds running.mp4, stopped.mp4, fines.mp4 and their loads: a frame a second, with flicker, haze and a clock.
 
     The running belt stays in line, so only its surface shows that it runs. It is empty for three seconds, and then has
     three loads. The standing belt has one of those. Every other site sends key frames only.
+    The fines are three loads that are no rougher than the belt, and at every third site have its colour too.
     """
     site, loads, images = FixedSite(seed), [], []
     rig, rng, scene = site.rig, site.rng, site.scene(site.first_mm)
@@ -166,11 +167,7 @@ def film_surface(folder: Path, seed: int) -> None:
     for reach_mm in wing_mm * np.r_[0, 0, 0, rng.uniform(0.1, 0.75, 3)]:
         offset_mm = rng.uniform(-1, 1) * min(reach_mm, 0.85 * wing_mm - reach_mm)
         images.append(site.render(_loaded(scene, rig, reach_mm + offset_mm, reach_mm - offset_mm), site.first_mm))
-        full_m = (0.9 * rig.belt_width_mm - 50 - rig.centre_roll_mm) / 2000
-        areas = area_m2(
-            rig.centre_roll_mm / 1000, np.array([reach_mm / 1000, full_m]), np.radians(rig.trough_deg), 0.35
-        )
-        loads.append((100 * areas[0] / areas[1] * (reach_mm > 0), offset_mm - site.first_mm))
+        loads.append((_fill_percent(rig, reach_mm), offset_mm - site.first_mm))
 
     def filmed(images):
         for second, image in enumerate(images):
@@ -180,7 +177,20 @@ def film_surface(folder: Path, seed: int) -> None:
     options = {"g": "1"} if seed % 2 else {}
     site.write_clip(folder / "running.mp4", 1, filmed(images), **options)
     site.write_clip(folder / "stopped.mp4", 1, filmed([images[rng.integers(len(images))]] * len(images)), **options)
+    finishes = scene.finishes.copy()
+    finishes[9:11, Material.LOAD] = finishes[9:11, Material.BELT] * rng.uniform(0, 0.5)
+    finishes[:3, Material.LOAD] = finishes[:3, Material.LOAD if seed % 3 else Material.BELT]
+    reaches_mm = wing_mm * rng.uniform(0.1, 0.75, 3)
+    heaps = (_loaded(replace(scene, finishes=finishes), rig, mm, mm) for mm in reaches_mm)
+    site.write_clip(folder / "fines.mp4", 1, filmed(site.render(heap, site.first_mm) for heap in heaps), **options)
     (folder / "loads.json").write_text(json.dumps(loads))
+    (folder / "fines.json").write_text(json.dumps([_fill_percent(rig, mm) for mm in reaches_mm]))
+
+
+def _fill_percent(rig, reach_mm):
+    full_m = (0.9 * rig.belt_width_mm - 50 - rig.centre_roll_mm) / 2000
+    areas = area_m2(rig.centre_roll_mm / 1000, np.array([reach_mm / 1000, full_m]), np.radians(rig.trough_deg), 0.35)
+    return 100 * areas[0] / areas[1] * (reach_mm > 0)
 
 
 def _loaded(scene, rig, right_mm, left_mm):

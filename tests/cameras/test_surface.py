@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 import pytest
 
+from apps.alarms.engine import rules
 from apps.cameras.engine.motion import Look, MotionTracker
 from apps.cameras.feeds import Feed
 from apps.demo.engine import frames
 from apps.flow import arrivals
 from apps.imaging.engine.decoding import from_colour
 from apps.plant.current import current_plant
+from apps.plant.engine.levels import Levels
 from apps.plant.models import Sensor
 from apps.plant.retiring import retire
 from apps.readings.queries import between
@@ -60,6 +62,49 @@ def test_marks_that_stay_while_the_edges_move_prove_no_stop(wander_px, motion):
     assert [tracker.update(look, everywhere, everywhere) for look in looks][-1] == motion
 
 
+def behind_a_dirty_lens(deviations_mm):
+    """What is said of a belt whose only marks stay put, at 2 mm a pixel."""
+    tracker, everywhere = MotionTracker(cell_px=6), np.ones(144, bool)
+    marks = np.random.default_rng(1).normal(100, 5, (48, 144)).astype(np.float32)
+    return [tracker.update(Look(at, marks, 0, mm / 2), everywhere, everywhere) for at, mm in enumerate(deviations_mm)]
+
+
+def test_a_belt_that_drifts_slowly_out_behind_a_dirty_lens_is_alarmed():
+    deviations_mm = 42 + np.arange(300) / 30
+    said = behind_a_dirty_lens(deviations_mm)
+    samples = map(rules.RuleSample, range(300), deviations_mm, [motion != "stopped" for motion in said])
+    _, changes = rules.step(rules.AlarmRuleState(), samples, rules.AlarmRules(Levels(60, 60, 48, 48), stale_s=10))
+    assert said[10] == "stopped" and "stopped" not in said[135:]
+    assert [change.alarmed for change in changes] == [rules.Level.WARNING]
+    assert changes[0].sample.deviation_mm < 48.5
+
+
+def test_a_belt_that_stays_where_it_ran_to_behind_a_dirty_lens_never_counts_as_stopped():
+    assert "stopped" not in behind_a_dirty_lens([0] * 5 + [50] * 150)[5:]
+
+
+def test_a_belt_that_comes_to_rest_in_a_new_place_is_stopped():
+    tracker, everywhere, rng = MotionTracker(cell_px=6), np.ones(144, bool), np.random.default_rng(1)
+    pieces = rng.normal(100, 5, (5, 48, 144)).astype(np.float32)
+    pieces[..., :60] = 100
+    looks = (Look(second, pieces[min(second, 4)], 0, 5 * min(second, 4)) for second in range(9))
+    assert [tracker.update(look, everywhere, everywhere) for look in looks][-1] == "stopped"
+
+
+@pytest.mark.parametrize("sides", [("left", "right"), ("right",)])
+@pytest.mark.parametrize("grey", [60, 130])
+def test_fine_material_that_hides_the_belts_streaks_is_no_empty_belt(sides, grey):
+    picture = frames.draw_frame(0, 0)
+    assert surfaces([picture], sides=sides)[0].fill_percent == 0
+    picture[:, 380:580] = grey + np.random.default_rng(1).integers(0, 5, (540, 200, 1))
+    assert surfaces([picture], sides=sides)[0].fill_percent is None
+
+
+def test_no_side_is_named_for_a_central_load():
+    pictures = (filmed(second, load) for second, load in enumerate([0.12, 0.25, 0.5, 1] * 2))
+    assert {surface.load_side for surface in surfaces(pictures)} == {"middle"}
+
+
 def test_the_fill_grows_with_the_load():
     empty, *fills = (surface.fill_percent for surface in surfaces(filmed(0, load) for load in (0, 0.25, 0.5, 1)))
     # The drawn loads fill 8%, 24% and 62% of the trough. Their ragged edges and shadows count as load too.
@@ -71,7 +116,9 @@ def test_the_fill_grows_with_the_load():
 def test_the_side_of_the_load_is_found(right_mm):
     picture = frames.draw_frame(0, 0)
     picture[:, 330:630] = frames.draw_frame(right_mm, 0.25)[:, 330:630]
-    assert surfaces([picture])[0].load_offset_mm == pytest.approx(right_mm, abs=25)
+    seen = surfaces([picture])[0]
+    assert seen.load_offset_mm == pytest.approx(right_mm, abs=25)
+    assert seen.load_side == ("right" if right_mm > 0 else "left")
 
 
 @pytest.fixture

@@ -34,6 +34,9 @@ _WANDER_PX, _WANDER_CELLS = (
 )  # a standing belt's edges seem to move by less than these together
 # Marks that stayed put while the edges moved are on the lens, or shadows. They prove no stop for this long.
 _MISLED_S = 120
+# A belt that stays this much further than that from where it was has run there, however slowly. Marks that it left
+# where they were never prove a stop. It is a quarter of a percent of the belt's width: more than light moves an edge.
+_DRIFT_CELLS = 0.25
 _QUIET = 0.8  # of any limit: between this and the limit, the belt is not called stopped either
 
 
@@ -53,9 +56,11 @@ class MotionTracker:
         self.before: Look | None = None  # the baseline before, if the last look was the first to differ
         self.last_s = self.misled_s = math.nan
         self.votes: deque[Motion] = deque(maxlen=_REMEMBERED)
+        self.drift = _Drift(cell_px)
 
     def update(self, look: Look, is_seen: Bools, on_belt: Bools) -> Motion:
         """`is_seen` and `on_belt` are by column. Stopped needs proof, since it silences deviation alarms."""
+        self.drift.follow(look)
         baseline, gap_s, self.last_s = self.baseline, look.time_s - self.last_s, look.time_s
         if baseline is None or not 0 < gap_s < _LONGEST_GAP_S:
             self.baseline, self.before = look, None
@@ -66,6 +71,10 @@ class MotionTracker:
             # A running belt does not go back to how it looked before: the one look between was spoilt.
             self.votes[-1] = vote = Motion.UNKNOWN
             self.baseline = look
+        if vote == Motion.RUNNING:
+            self.drift.is_on_lens = None
+        elif vote == Motion.STOPPED and self.drift.left_behind(look, is_seen, on_belt):
+            vote = Motion.UNKNOWN
         has_started = vote == Motion.RUNNING and Motion.RUNNING not in list(self.votes)[-1:]
         self.votes.append(vote)
         self.before = baseline if has_started else None
@@ -88,12 +97,47 @@ class MotionTracker:
         return Motion.UNKNOWN if vote == Motion.STOPPED and is_doubted else vote
 
 
+class _Drift:
+    """Remembers the look from before the belt last moved sideways, to tell the lens's marks from the belt's."""
+
+    def __init__(self, cell_px: float) -> None:
+        self.reach_px = _POSE_ERROR_PX + _WANDER_PX + (_WANDER_CELLS + _DRIFT_CELLS) * cell_px
+        self.place_px, self.looks_away = math.nan, 0
+        self.at_place: Floats | None = None
+        self.before_moving: Floats | None = None
+        self.is_on_lens: bool | None = None  # worked out once for each stop
+
+    def follow(self, look: Look) -> None:
+        if math.isnan(look.deviation_px):
+            return
+        self.looks_away = 0 if abs(look.deviation_px - self.place_px) < self.reach_px else self.looks_away + 1
+        if self.looks_away == _AGREEING or self.at_place is None:
+            self.before_moving, self.place_px, self.looks_away = self.at_place, look.deviation_px, 0
+            self.is_on_lens = None
+        if not self.looks_away:
+            self.at_place = look.cells
+
+    def left_behind(self, look: Look, is_seen: Bools, on_belt: Bools) -> bool:
+        """Whether this look's marks were there before the move."""
+        if self.is_on_lens is None and self.before_moving is not None:
+            self.is_on_lens = _changes(self.before_moving, look.cells, is_seen, on_belt, 0)[1]
+        return bool(self.is_on_lens)
+
+
 def compare(before: Floats, after: Floats, is_seen: Bools, on_belt: Bools, error_cells: float) -> Motion:
     """What two looks say on their own. `error_cells` is how well they are in register."""
+    change, marks_stay = _changes(before, after, is_seen, on_belt, error_cells)
+    if change > 1:
+        return Motion.RUNNING
+    return Motion.STOPPED if marks_stay and change < _QUIET else Motion.UNKNOWN
+
+
+def _changes(before: Floats, after: Floats, is_seen: Bools, on_belt: Bools, error_cells: float) -> tuple[float, bool]:
+    """The change, as a share of what a standing belt's may be, and whether enough lanes have marks that stay put."""
     seen = is_seen.reshape(-1, _LANE).all(axis=1)
     lanes = seen & on_belt.reshape(-1, _LANE).any(axis=1)
     if lanes.sum() < _RUNNING_LANES:
-        return Motion.UNKNOWN
+        return 0, False
     # Flicker, exposure and drifting dust change the brightness and the contrast smoothly.
     before, after = _detail(before), _detail(after)
     power_before, power_after = (cv2.blur(np.abs(detail), (25, 25)) + 0.5 for detail in (before, after))
@@ -108,11 +152,9 @@ def compare(before: Floats, after: Floats, is_seen: Bools, on_belt: Bools, error
     allowed += error_cells * cv2.dilate(slope[None], np.ones((1, 3), np.uint8))[0] * 2 + 0.05 * np.abs(streaks)
     lines = (np.abs(streak_change) * on_belt / allowed).reshape(-1, _LANE).max(axis=1)
     excess = np.sort(np.maximum(lumps, lines)[lanes])
-    if excess[-_RUNNING_LANES] > 1:
-        return Motion.RUNNING
     inner = seen & on_belt.reshape(-1, _LANE).all(axis=1)
     stay_put = np.count_nonzero(inner & (marks > _MARKS * lump_change + _LEAST_MARK))
-    return Motion.STOPPED if stay_put >= _MARKED_LANES and excess[-_RUNNING_LANES] < _QUIET else Motion.UNKNOWN
+    return float(excess[-_RUNNING_LANES]), bool(stay_put >= _MARKED_LANES)
 
 
 def _detail(cells: Floats) -> Floats:

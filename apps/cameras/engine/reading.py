@@ -78,6 +78,7 @@ class Surface:
     motion: Motion = Motion.UNKNOWN
     fill_percent: float | None = None  # of a full belt's cross-section
     load_offset_mm: float | None = None  # from the belt's middle to the load's, positive to the right
+    load_side: str | None = None  # left or right, or middle where the offset is within its own error
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from apps.cameras.engine.lines import Axes, as_map
-from apps.cameras.engine.load import find_load
+from apps.cameras.engine.load import find_load, side_of
 from apps.cameras.engine.motion import Look, MotionTracker
 from apps.cameras.engine.probe import GaugeProbe, Pose
 from apps.cameras.engine.reading import LOOK_EVERY_S, Surface
@@ -74,7 +74,9 @@ class SurfaceMeter:
             load := find_load(cells[:, self.is_seen], shares, self.belt_width_mm, self.far is not None)
         ):
             fill_percent, inward_mm = load
-            self.latest = Surface(self.latest.motion, fill_percent, inward_mm and -first.gauge.sign * inward_mm)
+            offset_mm = inward_mm and -first.gauge.sign * inward_mm
+            side = None if offset_mm is None else side_of(offset_mm, self.belt_width_mm)
+            self.latest = Surface(self.latest.motion, fill_percent, offset_mm, side)
         return self.latest
 
     def _column(self, at: int, edges_u: Sequence[float | None], deviation_mm: float) -> float:
