@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from apps.alarms.engine import rules
+from apps.cameras.engine.load import find_load
 from apps.cameras.engine.motion import Look, MotionTracker
 from apps.cameras.feeds import Feed
 from apps.demo.engine import frames
@@ -98,6 +99,12 @@ def test_fine_material_that_hides_the_belts_streaks_is_no_empty_belt(sides, grey
     assert surfaces([picture], sides=sides)[0].fill_percent == 0
     picture[:, 380:580] = grey + np.random.default_rng(1).integers(0, 5, (540, 200, 1))
     assert surfaces([picture], sides=sides)[0].fill_percent is None
+
+
+def test_a_load_that_is_rough_enough_only_in_patches_is_not_read_as_a_small_one():
+    spread = np.repeat([1, 1.5, 2, 1.5, 1], [15, 25, 20, 25, 15])
+    cells = 100 + spread * np.random.default_rng(1).standard_normal((48, 100))
+    assert find_load(cells, (np.arange(100) + 0.5) / 100, 1200, sees_both_edges=True) is None
 
 
 def test_no_side_is_named_for_a_central_load():

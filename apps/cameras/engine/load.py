@@ -14,6 +14,7 @@ _MARGIN = (0.015, 0.06)  # nearly always bare
 _LEAST_COVER, _LEAST_SEEN = 0.1, 0.3
 # A column is loaded if it is this much rougher than the margins. Set on the development sites.
 _ROUGHER, _SMOOTH = 1.6, 0.25  # the second in grey levels
+_PLAINLY_ROUGHER = 2.5
 _NOISY = 0.04  # of the brightness: such noise could hide a load, so the belt is not called empty
 _MIDDLE = 0.15  # to either side of the belt's own
 _LEAST_STREAK, _STREAK_NOISE = 0.15, 0.2  # grey levels, and a share of the noise. Set on the development sites
@@ -36,20 +37,23 @@ def find_load(
         return None
     # The median along the belt passes over a shadow or a caption that crosses it.
     bends = np.abs(cells[:-4] + cells[4:] - 2 * cells[2:-2]).astype(np.float32)
-    roughness = np.log(_median(cv2.blur(bends, (3, 1))) + _SMOOTH)
+    roughness = np.log(_median(np.asarray(cv2.blur(bends, (3, 1)), np.float32)) + _SMOOTH)
     margins = [roughness[ends] for ends in (shares < _MARGIN[1], shares > 1 - _MARGIN[1]) if ends.any()]
     bare = np.mean([_median(margin) for margin in margins])
     # Halfway between the two, where the load is plain, so that the blur does not widen it.
     threshold = max(bare + np.log(_ROUGHER), (bare + np.quantile(roughness, 0.85)) / 2)
-    totals = np.append(0, np.cumsum(np.clip(roughness - threshold, -0.4, 0.4)))
-    end = int(np.argmax(totals - np.minimum.accumulate(totals))) if sees_both_edges else len(shares)
-    first = int(np.argmin(totals[: end + 1]))
+    first, end = _rough_run(roughness - threshold, sees_both_edges)
     step = float(shares[1] - shares[0])
     near = float(shares[0]) + (first - 0.5) * step
     far = near + (end - first) * step if sees_both_edges else 1 - near
     if (end - first) * step < _LEAST_COVER / (1 if sees_both_edges else 2):
         is_plain = np.exp(bare) < _NOISY * cells.mean() and (sees_both_edges or shares[-1] > 0.45)
         return (0.0, None) if is_plain and _has_streaks(cells[:, np.abs(shares - 0.5) < _MIDDLE]) else None
+    # A load that is only just rough enough shows in patches, and would read as a small one.
+    if _median(roughness[first:end]) < bare + np.log(_PLAINLY_ROUGHER):
+        wide_first, wide_end = _rough_run(roughness - bare - np.log(_ROUGHER) / 2, sees_both_edges)
+        if (wide_end - wide_first - end + first) * step > _LEAST_COVER / (1 if sees_both_edges else 2):
+            return None
     width_m, cover = belt_width_mm / 1000, (far - near) * (1 + _FURTHER * (1 - far + near))
     fill_percent = 100 * usual_area_m2(width_m, cover) / usual_area_m2(width_m)
     return fill_percent, ((near + far) / 2 - 0.5) * belt_width_mm if sees_both_edges else None
@@ -58,6 +62,13 @@ def find_load(
 def side_of(offset_mm: float, belt_width_mm: float) -> str:
     """Where a load lies, as far as its measured offset can show."""
     return "middle" if abs(offset_mm) < _CENTRAL * belt_width_mm else "right" if offset_mm > 0 else "left"
+
+
+def _rough_run(excess: Floats, sees_both_edges: bool) -> tuple[int, int]:
+    """The first of the rough columns, and one past the last. With one edge in view, they reach the belt's middle."""
+    totals = np.append(0, np.cumsum(np.clip(excess, -0.4, 0.4)))
+    end = int(np.argmax(totals - np.minimum.accumulate(totals))) if sees_both_edges else len(excess)
+    return int(np.argmin(totals[: end + 1])), end
 
 
 def _has_streaks(cells: Floats) -> bool:
