@@ -6,7 +6,7 @@ Also which setting each section's frame had at any time.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache
 from typing import Any
@@ -54,6 +54,10 @@ class PlantPast:
     conveyors: dict[int, Versions]
     sections: dict[int, Versions]
     ranges: dict[int, list[Versions]]  # by section id
+    # Sections as they were between two of their changes, by id and the number of changes so far.
+    _described: dict[tuple[int, int], tuple[description.ConveyorSpec, description.SectionSpec]] = field(
+        default_factory=dict
+    )
 
     def conveyor(self, pk: int, moment: datetime) -> description.ConveyorSpec:
         """As it was just before the moment, under its present code, and without its sections."""
@@ -63,6 +67,12 @@ class PlantPast:
 
     def section(self, pk: int, moment: datetime) -> tuple[description.ConveyorSpec, description.SectionSpec]:
         """As it was just before the moment, under its present code and with its present frame setting."""
+        version = pk, bisect_left(self._changes[pk], moment)
+        if version not in self._described:
+            self._described[version] = self._section(pk, moment)
+        return self._described[version]
+
+    def _section(self, pk: int, moment: datetime) -> tuple[description.ConveyorSpec, description.SectionSpec]:
         owner, present = self.stored.plant.section_by_code[self.stored.codes("section")[pk]]
         record, moment = self.sections[pk].before(moment), max(moment, self.sections[pk].created_at)
         first = self.sections[pk].created_at + SAME_SAVE
@@ -80,14 +90,18 @@ class PlantPast:
         Its limits at `earliest_s` also stand for all earlier time.
         """
         pk, frames = self.stored.section_ids[code], frame_histories(self.stored)[code]
-        changes = sorted(set(self._changes(pk)))
+        changes = self._changes[pk]
         version = np.array([change.timestamp() for change in changes]).searchsorted(np.maximum(time_s, earliest_s))
         needed, index = np.unique(version, return_inverse=True)
         ends = [*changes, datetime.max.replace(tzinfo=UTC)]
         levels = [each for number in needed for each in levels_at(*self.section(pk, ends[number]), frames.frames)]
         return levels, index * len(frames.frames) + frames.index_at(time_s)
 
-    def _changes(self, pk: int) -> Iterator[datetime]:
+    @cached_property
+    def _changes(self) -> dict[int, list[datetime]]:
+        return {pk: sorted(set(self._changes_of(pk))) for pk in self.sections}
+
+    def _changes_of(self, pk: int) -> Iterator[datetime]:
         owners = {record.conveyor_id for record in self.sections[pk].records} & self.conveyors.keys()
         for versions in (self.sections[pk], *(self.conveyors[owner] for owner in owners)):
             yield from (record.history_date for record in versions.records[1:])

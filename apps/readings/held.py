@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from apps.common.engine.arrays import Floats, Ints
+from apps.common.engine.arrays import Ints
 from apps.plant.engine.description import LEAST_STALE_S
 from apps.readings import stored
 from apps.readings.engine.columns import ReadingColumns, to_us
@@ -38,7 +38,7 @@ def with_holds(sensor_ids: Collection[int], start_s: float, end_s: float) -> dic
     open_end = [pk for pk, last in found.items() if len(last) and last.time_us[-1] <= end_us and not last.live[-1]]
     for pk, later in _read(open_end, until_us + 1, latest_us).items():
         found[pk] = ReadingColumns.joined([found[pk], later[:1]])
-    return {pk: _with_hold(pk, readings, end_s) for pk, readings in found.items()}
+    return _with_holds(found, end_s)
 
 
 def measure_import(record: Import) -> None:
@@ -51,27 +51,44 @@ def _read(sensor_ids: Collection[int], first_us: int, last_us: int) -> dict[int,
     return stored.current(dict.fromkeys(sensor_ids, (first_us, last_us)), imported=True).by_sensor()
 
 
-def _with_hold(sensor_id: int, readings: ReadingColumns, end_s: float) -> Samples:
-    time_s, live, hold_s = readings.time_s, readings.live, None
+def _with_holds(found: dict[int, ReadingColumns], end_s: float) -> dict[int, Samples]:
     # Only history that is followed by a pause has anything to hold, so dense readings cost no query.
-    if not live.all():
-        rows = np.flatnonzero((np.diff(time_s, append=np.inf) > HOLD_TOLERANCE) & ~live & (time_s <= end_s))
-        if len(rows):
-            import_ids, hold_s = readings.import_id[rows], np.zeros(len(readings))
-            hold_s[rows] = _holds_s(sensor_id, import_ids, np.where(import_ids, 0, time_s[rows] // DAY_S).astype(int))
-    return Samples(time_s, readings.value, live, hold_s)
+    paused = {pk: rows for pk, own in found.items() if len(rows := _before_pauses(own, end_s))}
+    sources = {pk: _sources(found[pk][rows]) for pk, rows in paused.items()}
+    holds_s, holding = _holds_s({(pk, *source) for pk, (own, _) in sources.items() for source in own}), {}
+    for pk, (own, source_of) in sources.items():
+        holding[pk] = np.zeros(len(found[pk]))
+        holding[pk][paused[pk]] = np.array([holds_s[pk, *source] for source in own])[source_of]
+    return {pk: Samples(own.time_s, own.value, own.live, holding.get(pk)) for pk, own in found.items()}
 
 
-def _holds_s(sensor_id: int, import_ids: Ints, days: Ints) -> Floats:
-    sources, source_of = np.unique(np.column_stack((import_ids, days)), axis=0, return_inverse=True)
-    rewrites = LatestReading.objects.filter(pk=sensor_id).values_list("rewrites", flat=True).first() or 0
-    measured = HoldTime.objects.filter(sensor=sensor_id, day__in=sources[:, 1].tolist())
-    known = {(row.import_id, row.day): row.hold_s for row in measured if row.import_id or row.rewrites == rewrites}
-    holds_s = [
-        known[import_id, day] if (import_id, day) in known else _measure(sensor_id, import_id, day, rewrites)
-        for import_id, day in sources.tolist()
-    ]
-    return np.array(holds_s)[source_of.ravel()]
+def _before_pauses(readings: ReadingColumns, end_s: float) -> Ints:
+    if readings.live.all():
+        return np.empty(0, int)
+    time_s = readings.time_s
+    return np.flatnonzero((np.diff(time_s, append=np.inf) > HOLD_TOLERANCE) & ~readings.live & (time_s <= end_s))
+
+
+def _sources(readings: ReadingColumns) -> tuple[list[tuple[int, int]], Ints]:
+    """Each import's id, or for posted history each day, and which of them each reading has."""
+    days = np.where(readings.import_id, 0, readings.time_s // DAY_S).astype(int)
+    sources, source_of = np.unique(np.column_stack((readings.import_id, days)), axis=0, return_inverse=True)
+    return [(import_id, day) for import_id, day in sources.tolist()], source_of.ravel()
+
+
+def _holds_s(wanted: set[tuple[int, int, int]]) -> dict[tuple[int, int, int], float]:
+    """By the ids of the sensor and the import, and the day."""
+    if not wanted:
+        return {}
+    sensor_ids, _, days = map(set, zip(*wanted, strict=True))
+    rewrites = dict(LatestReading.objects.filter(pk__in=sensor_ids).values_list("pk", "rewrites"))
+    measured = HoldTime.objects.filter(sensor__in=sensor_ids, day__in=days)
+    known = {
+        (pk, import_id, day): hold_s
+        for pk, import_id, day, hold_s, then in measured.values_list("sensor", "import_id", "day", "hold_s", "rewrites")
+        if import_id or then == rewrites.get(pk, 0)
+    }
+    return known | {key: _measure(*key, rewrites.get(key[0], 0)) for key in sorted(wanted - known.keys())}
 
 
 def _measure(sensor_id: int, import_id: int, day: int, rewrites: int) -> float:

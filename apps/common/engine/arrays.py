@@ -19,6 +19,12 @@ Pixels = NDArray[np.uint8]
 _FACTS = "facts.json"
 
 
+def row_medians(values: Floats) -> Floats:
+    """As `np.median(values, axis=1)`. Sorting short rows is several times faster than NumPy's partitioning."""
+    ordered, count = np.sort(values, axis=1), values.shape[1]
+    return np.where(np.isnan(ordered[:, -1]), np.nan, (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2)
+
+
 def pack(arrays: Mapping[str, NDArray[Any]], facts: Mapping[str, Any], *, version: int) -> bytes:
     """Store arrays and JSON facts as safetensors, which unlike a pickle can hold no code."""
     text = json.dumps({"version": version, "facts": facts}, sort_keys=True).encode()

@@ -11,6 +11,7 @@ from apps.common.engine.messages import words
 from apps.imports.engine.cells import DATA_KINDS, TIME_KINDS, Kind, kind_of
 from apps.imports.engine.column_names import TIME, slug, split_unit
 from apps.imports.engine.text import Rows
+from apps.readings.engine.quality import code_of
 
 MAX_COLUMNS = 2_000
 
@@ -44,6 +45,14 @@ class Column:
     def filled(self) -> list[str]:
         """The sample without its blanks."""
         return list(filter(None, self.sample))
+
+    @cached_property
+    def codes(self) -> Counter[int | None]:
+        """How often the sample spells each whole number. None counts its other filled cells."""
+        counts = Counter[int | None]()
+        for cell, count in Counter(self.filled).items():
+            counts[code_of(cell)] += count
+        return counts
 
     def headed(self, pattern: str) -> bool:
         """Whether the slug of its name, less any unit in brackets, is this pattern."""

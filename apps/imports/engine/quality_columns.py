@@ -45,20 +45,15 @@ def is_quality(column: Column, values: list[Column], long: bool) -> bool | None:
     headed = prefix is not None and (long or not prefix or _owner(column, values) is not None)
     if not cells:
         return headed
-    codes = [code for code in map(code_of, column.filled) if code is not None]
+    codes = [code for code in column.codes.elements() if code is not None]
     if not codes and not any(kind_of(cell) == Kind.NUMBER for cell in cells):
         verdicts = {word_is_good(cell) for cell in cells if prefix is not None or not _BOOLEAN.fullmatch(cell)}
         if (named and (headed or True in verdicts)) or (headed and verdicts - {None}):
             return True
         plain = long or len(values) == 1 or any(cell.lower().startswith("good") for cell in cells)
         return True if plain and True in verdicts and None not in verdicts else None if False in verdicts else False
-    worded = sum(word_is_good(cell) is not None for cell in column.filled)
-    if (
-        not codes
-        or len(codes) + worded * headed < len(column.filled) * 0.9
-        or (column.unit and not named)
-        or not values
-    ):
+    worded = sum(word_is_good(cell) is not None for cell in column.filled) if headed else 0
+    if not codes or len(codes) + worded < len(column.filled) * 0.9 or (column.unit and not named) or not values:
         return False
     # Limit bits are rare, and a measurement's numbers would have them three times in four.
     standard = [code for code in codes if code in (1, 2, 3) or (code % 4 == 0 and (is_opc_da(code) or code > 255))]
@@ -88,7 +83,7 @@ def values_of(qualities: list[Column], values: list[Column]) -> Iterator[tuple[C
 
 def holds_opc_da(column: Column) -> bool:
     """Whether its first rows show it to hold OPC DA's codes."""
-    return bool(_PLAIN_GOOD & set(map(code_of, set(column.filled))))
+    return bool(_PLAIN_GOOD & set(column.codes))
 
 
 def good_test(source: str, column: Column, cells: Iterable[set[str]], chosen: str) -> Callable[[str], bool]:

@@ -1,7 +1,7 @@
 """Gives every column a role from what its values show, and a question where they leave its meaning in doubt."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import pairwise
 
 import numpy as np
@@ -126,7 +126,7 @@ class RoleFinder:
         if not good or any(map(holds, self._having(QUALITY))):
             return
         undecided = [each for each in self._columns if each in self.doubts or each not in self.roles]
-        coded = [each for each in undecided if each.kind == Kind.TEXT or None not in map(code_of, each.filled)]
+        coded = [each for each in undecided if each.kind == Kind.TEXT or None not in each.codes]
         coded = [each for each in coded if self._numbers != [each]]
         holders = [each for each in coded if holds(each) and not each.headed(hints.VALUE)]
         if len(holders) == 1:
@@ -230,7 +230,7 @@ class RoleFinder:
         if is_sensor or column.headed(hints.VALUE) or not (column.filled or long):
             return VALUE
         role = IGNORED if words or not column.filled or (long and self._has_value) else VALUE
-        codes = set(map(code_of, column.filled))
+        codes = column.codes
         if not numbers or not (words or (codes and None not in codes and len(codes) <= _MOST_CODES)):
             return role
         maybe_quality = is_quality(column, numbers, long) is None or (not words and _may_be_quality(column, numbers))
@@ -272,7 +272,7 @@ def _may_be_quality(column: Column, numbers: list[Column]) -> bool:
 
 def _holds_codes(column: Column) -> bool:
     """Flags, or a few whole numbers of which one is the usual, under a heading that names no signal."""
-    codes = Counter(map(code_of, column.filled))
+    codes = column.codes
     if None in codes or not 0 < len(codes) <= _MOST_CODES or column.unit or column.headed(hints.SIGNAL):
         return False
     if codes.keys() <= {-1, 0, 1, 2, 3}:

@@ -2,6 +2,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from apps.advice import files
 from apps.advice.engine import remedy_messages
 from apps.advice.engine.remedies import Code
@@ -27,7 +29,8 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         plant, table = read_plant(options["plant"]), read_table(options["file"], timed=True, **reader_choices(options))
-        rows = [_row(found) for found in files.results(plant, table, self.note)]
+        results = files.results(plant, table, self.note)
+        rows = [_row(found) for found in tqdm(results, "Diagnosing", unit=" sections", disable=None, leave=False)]
         self.write_table(["section", "cause", "size_mm", "remedy", *FIGURES, "passed_m_ago", "follows", "text"], rows)
 
 
