@@ -49,7 +49,7 @@ _OVERLAPPING = """
     ) AS found
 """
 _KEYS, _KEYS_AND_ENDS = (
-    Prepared(_OVERLAPPING.format(more), without="seqscan", **SPAN_TYPES, width="int", limit="int8")
+    Prepared(_OVERLAPPING.format(more), without=("seqscan",), **SPAN_TYPES, width="int", limit="int8")
     for more in ("", ", CASE WHEN first_us <= from_us OR last_us >= to_us THEN data END")
 )
 
@@ -61,14 +61,14 @@ _SMALL_BEFORE = Prepared(
         ORDER BY last_us DESC LIMIT 1
     ) AS before WHERE entries < %(entries)s
     """,
-    without="seqscan bitmapscan",
+    without=("seqscan", "bitmapscan"),
     **dict.fromkeys(["sensor", "width", "entries"], "int"),
     **dict.fromkeys(["month_us", "first_us"], "int8"),
 )
 
 _CHOSEN = "readings_block WHERE sensor_id = %(sensor)s AND width_s = %(width)s AND last_us = ANY(%(lasts)s)"
 _LOAD, _DELETE = (
-    Prepared(sql, without="seqscan", sensor="int", width="int", lasts="int8[]")
+    Prepared(sql, without=("seqscan",), sensor="int", width="int", lasts="int8[]")
     for sql in (f"SELECT data FROM {_CHOSEN} ORDER BY last_us", f"DELETE FROM {_CHOSEN}")
 )
 

@@ -80,7 +80,9 @@ _TAKE_ROLLUPS = f"""
     ) SELECT {blocks.TOTAL_BYTES} FROM taken
 """
 _TAKE_OWN_ROWS, _TAKE_OWN_ROLLUPS, _NEXT_OWN_ROW, _NEXT_OWN_ROLLUP = (
-    Prepared(sql, without="seqscan bitmapscan", sensor="int", width="int", from_s="float8", to_s="float8", rows="int")
+    Prepared(
+        sql, without=("seqscan", "bitmapscan"), sensor="int", width="int", from_s="float8", to_s="float8", rows="int"
+    )
     for sql in (_TAKE_ROWS, _TAKE_ROLLUPS, _NEXT_ROW.format(_OWN_ROWS), _NEXT_ROLLUP.format(_OWN_ROLLUPS))
 )
 

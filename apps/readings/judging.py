@@ -28,7 +28,7 @@ WITHDRAW = "readings.withdraw"
 
 _STATES = Prepared(
     "SELECT sensor_id, judged, fault FROM readings_latestreading WHERE sensor_id = ANY(%(ids)s)",
-    without="seqscan",
+    without=("seqscan",),
     ids="int[]",
 )
 _STORED_UNIT = SenderUnit()

@@ -26,7 +26,7 @@ _NAMES = {
     table: Prepared(
         f"SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = '{table}'::regclass"
         f" AND NOT EXISTS (SELECT FROM ONLY {table})",
-        without="seqscan",
+        without=("seqscan",),
     )
     for table in (ROWS, BLOCKS)
 }

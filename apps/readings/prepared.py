@@ -14,11 +14,11 @@ _names_by_connection: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
 class Prepared:
     """One plan serves all parameters and outlasts the growth of a table, so it must not rest on estimates.
 
-    `without` names the planner's methods that would be slow if they were wrong, such as `seqscan bitmapscan`.
+    `without` names the planner's methods that would be slow if they were wrong, such as `seqscan`.
     `types` gives the SQL type of each named parameter.
     """
 
-    def __init__(self, sql: str, *, without: str, **types: str) -> None:
+    def __init__(self, sql: str, *, without: tuple[str, ...], **types: str) -> None:
         # The name is all that pg_stat_activity and a log show of it.
         self._name = (
             f"{'write' if re.search('INSERT|UPDATE|DELETE', sql) else 'read'}_readings_{zlib.crc32(sql.encode()):x}"
@@ -29,7 +29,7 @@ class Prepared:
         self._prepare = f"PREPARE {self._name} {declared} AS {numbered}"
         # On a large table the estimates would have a server with default settings compile it for every run.
         settings = {"plan_cache_mode": "force_generic_plan", "jit": "off"}
-        settings |= {f"enable_{method}": "off" for method in without.split()}
+        settings |= {f"enable_{method}": "off" for method in without}
         before = [f"SET LOCAL {name} = {value}" for name, value in settings.items()]
         after = [f"SET LOCAL {name} TO DEFAULT" for name in settings]
         self._execute, self._result = ";".join([*before, f"EXECUTE {self._name} {given}", *after]), len(before)

@@ -22,7 +22,7 @@ _NEWEST = Prepared(
     FROM readings_latestreading, greatest(newest_s, CASE WHEN %(imported)s THEN imported_s END) AS time_s
     WHERE sensor_id = ANY(%(ids)s::int[]) AND time_s IS NOT NULL
     """,
-    without="seqscan",
+    without=("seqscan",),
     ids="int[]",
     imported="bool",
 )

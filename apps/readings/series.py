@@ -59,7 +59,7 @@ _TOTALS = Prepared(
     UNION ALL
     SELECT sensor_id, width_s, {BLOCK_BYTES} FROM block GROUP BY sensor_id, width_s
     """,
-    without="seqscan bitmapscan",
+    without=("seqscan", "bitmapscan"),
     **dict.fromkeys(["ids", "widths"], "int[]"),
     **dict.fromkeys(["starts", "ends", "edges"], "float8[]"),
     **dict.fromkeys(["starts_us", "ends_us", "months_us"], "int8[]"),

@@ -48,7 +48,7 @@ _LOCK_LATEST = Prepared(
     WHERE {clock_rollback.MAY_REPEAT} OR greatest(latest.newest_s, latest.imported_s) >= %(first_s)s
     RETURNING sensor_id, {clock_rollback.MAY_REPEAT}, latest.imported_s >= %(first_s)s
     """,
-    without="seqscan",
+    without=("seqscan",),
     sensors="int[]",
     **dict.fromkeys(["first_s", "now_s", "latest_s"], "float8"),
 )
@@ -102,7 +102,7 @@ _INSERT = f"""
 _INSERT_FREE, _INSERT_NEW = (
     Prepared(
         _INSERT.format(conflict_rule=rule),
-        without="nestloop",
+        without=("nestloop",),
         **dict.fromkeys(["sensors", "ids"], "int[]"),
         **dict.fromkeys(["times", "values", "last_values"], "float8[]"),
         **dict.fromkeys(["live", "own"], "bool"),

@@ -53,7 +53,7 @@ _READ = f"""
 # Where the rows alone fill a page, no block beyond the last of them is needed.
 _EDGE = ", CASE WHEN count(*) = %(rows)s THEN (extract(epoch FROM {}(time)) * 1000000)::int8 END AS edge_us"
 _ALL, _OLDEST, _NEWEST = (
-    Prepared(sql, without="seqscan bitmapscan", **SPAN_TYPES, rows="int8", blocks="int8", now_s="float8")
+    Prepared(sql, without=("seqscan", "bitmapscan"), **SPAN_TYPES, rows="int8", blocks="int8", now_s="float8")
     for sql in (
         _READ.format(order="", edge="", among_the_rows=""),
         _READ.format(order="", edge=_EDGE.format("max"), among_the_rows="AND first_us <= coalesce(edge_us, to_us)"),
