@@ -69,6 +69,16 @@ def visit(site, until_s):
     return np.array(times_s)
 
 
+def ages_s(site, codes, until_s):
+    """Of each camera's newest reading that has been assessed, every 2 s."""
+    found = []
+    while time.time() < until_s:
+        rows, now_s = site.api.get("status/").json()["results"], time.time()
+        found += [now_s - datetime.fromisoformat(row["time"]).timestamp() for row in rows if row["section"] in codes]
+        time.sleep(2)
+    return found
+
+
 def alarm_delays_s(site, codes, until_s):
     """From posting the reading that completes a critical alarm's on-delay, until the API lists that alarm."""
     delays_s = []
@@ -87,8 +97,9 @@ def measure(site, belts, others, seconds, sender):
     worker = psutil.Process(site.pid("streams"))
     start_s, used_s, sent_s = time.time(), processor_s(worker), processor_s(sender)
     psutil.cpu_percent()
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(3) as pool:
         pages = pool.submit(visit, site, start_s + seconds)
+        ages = pool.submit(ages_s, site, {f"{code}-curve" for code in belts}, start_s + seconds)
         alarms = pool.submit(alarm_delays_s, site, others, start_s + seconds)
     end_s, busy = time.time(), psutil.cpu_percent()
     cores = (processor_s(worker) - used_s) / (end_s - start_s), (processor_s(sender) - sent_s) / (end_s - start_s)
@@ -102,6 +113,7 @@ def measure(site, belts, others, seconds, sender):
     return {
         "Cameras with a gap over 2 s; longest": f"{sum(g.max() > 2 for g in gaps_s)}; {max(map(max, gaps_s)):.2f} s",
         "Readings a second of the slowest camera": f"{min(map(len, gaps_s)) / (end_s - start_s):.2f}",
+        "Newest reading's age: median, p95, worst": f"{np.percentile(ages.result(), [50, 95, 100]).round(1)} s",
         "Kicks found on each kicking belt": f"{found}, of {(end_s - start_s) / KICK_EVERY_S:.1f}",
         "Site status, list of cameras: median (worst)": ", ".join(
             f"{np.median(each) * 1000:.0f} ({each.max() * 1000:.0f}) ms" for each in pages.result().T

@@ -151,6 +151,7 @@ class _Tally:
 
     def _start(self) -> None:
         self._start_s, self._used_s, self._received = time.monotonic(), time.thread_time(), self._pace.received
+        self._newest_s = self._pace.newest_s
         self._full: set[int] = set()
         self._behind: set[int] = set()
 
@@ -163,13 +164,15 @@ class _Tally:
             self._behind.add(int(pace.missed_s - self._start_s))
         if spent_s < WORKLOAD_EVERY_S:
             return None
+        # By the frames' own times, since a reader that is behind takes them in bursts.
+        sent_s = pace.newest_s - self._newest_s if pace.newest_s > self._newest_s else spent_s
         workload = CameraWorkload(
             camera_id=camera_id,
             measured_at=timezone.now(),
             core_share=(time.thread_time() - self._used_s) / spent_s,
             full_rate_share=min(len(self._full) / spent_s, 1),
             behind_share=min(len(self._behind) / spent_s, 1),
-            sent_hz=(pace.received - self._received) / spent_s,
+            sent_hz=(pace.received - self._received) / sent_s,
             key_every_s=pace.key_every_s,
             height_px=pace.height_px,
         )

@@ -1,7 +1,9 @@
 import copy
 import csv
+import itertools
 import math
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from apps.cameras.engine.meter import Meter
 from apps.commissioning.management.commands.measure import read_camera
 from apps.common.engine.errors import InputError
 from apps.demo.engine import frames
+from apps.imaging.engine import decoding
 from apps.imaging.engine.decoding import decode_picture
 from apps.imaging.engine.encoding import to_jpeg
 from apps.imaging.engine.sources import open_source, read_picture
@@ -153,6 +156,22 @@ def test_a_frame_that_is_smeared_or_grey_from_some_row_down_gives_no_reading(met
     pixels = grey(20)
     pixels[row:] = filler or pixels[row]
     assert meter.read(decode_picture(to_jpeg(pixels), "")).deviation_mm is None
+
+
+@needs_data
+@pytest.mark.parametrize("deblocking", [True, False])
+def test_a_heavily_compressed_stream_is_not_taken_for_a_torn_one(deblocking):
+    clip = DATA / "rendered" / "overhead-day"
+    camera = read_camera(clip / "camera.json")
+    meter, encoder = Meter(camera, read_picture(clip / camera.reference)), av.CodecContext.create("libx264", "w")
+    with av.open(clip / "clip.mp4") as video:
+        pictures = list(itertools.islice(video.decode(video=0), 6))
+    encoder.width, encoder.height, encoder.pix_fmt = pictures[0].width, pictures[0].height, "yuv420p"
+    encoder.options = {"g": "1", "qp": "40", "preset": "veryfast"}
+    packets = [packet for picture in [*pictures, None] for packet in encoder.encode(picture)]
+    decoder = decoding.renewed_decoder(decoding.new_decoder("h264"), bytes(packets[0]), deblocking=deblocking)
+    read_mm = [meter.read(decoding.from_video(*decoder.decode(packet))).deviation_mm for packet in packets]
+    assert read_mm == pytest.approx([meter.read(decoding.from_video(each)).deviation_mm for each in pictures], abs=1)
 
 
 def test_a_black_foreground_is_no_smear(meter):

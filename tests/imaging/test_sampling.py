@@ -1,10 +1,12 @@
 """Which frames of a live stream are decoded. Each frame's brightness is its number, and the clock is the test's."""
 
+import time
 from fractions import Fraction
 from functools import cache, partial
 from types import SimpleNamespace
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -62,7 +64,7 @@ def number(frame):
 def test_a_calm_reader_gets_a_frame_every_second_or_so_for_little_decoding(play, key_every, b_frames, most_decoded):
     numbers = [number(arrival.frame) for arrival in play(coded(key_every, b_frames), Pace(Need.CALM))]
     assert np.diff([*numbers, FRAMES]).max() <= 32 and len(numbers) <= 9
-    assert play.decoded <= most_decoded
+    assert play.decoded - 1 <= most_decoded  # the first key frame is also kept, for its parameter sets
 
 
 @pytest.mark.parametrize("b_frames", [0, 2])
@@ -98,3 +100,33 @@ def test_no_two_second_kick_is_missed_whatever_its_phase_and_shape(play, key_eve
             pace.need = Need.FULL if attention.is_urgent(frame.time_s) else Need.CALM
         assert read == sorted(set(read))
         assert max(np.abs(belt_mm[read])) > 60 and sum(np.abs(belt_mm[read]) > 48) > 1, (peak_s, base_mm, peak_mm)
+
+
+@pytest.mark.parametrize(("encoder_name", "codec"), [("libx264", "h264"), ("libx265", "hevc")])
+def test_frames_between_key_frames_are_exact_after_key_frames_that_were_not_deblocked(encoder_name, codec):
+    encoder, random = av.CodecContext.create(encoder_name, "w"), np.random.default_rng(0)
+    encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = 64, 64, "yuv420p", Fraction(1, RATE_HZ)
+    settings = "keyint=25:min-keyint=25:bframes=0:scenecut=0:qp=36"
+    encoder.options = (
+        {"x264-params": settings} if codec == "h264" else {"x265-params": f"{settings}:open-gop=0:log-level=0"}
+    )
+    scene, packets = cv2.GaussianBlur(random.integers(255, size=(200, 64), dtype=np.uint8), (0, 0), 2), []
+    for number in range(100):
+        frame = av.VideoFrame.from_ndarray(scene[number : number + 96], "yuv420p")
+        frame.pts = number
+        packets += encoder.encode(frame)
+    packets += encoder.encode(None)
+    plain = decoding.new_decoder(codec)
+    exact = [decoding.from_video(picture).grey for packet in [*packets, None] for picture in plain.decode(packet)]
+    # As from a camera that sends its parameter sets only once.
+    contents = [bytes(packets[0])] + [b"\0\0\1" + bytes(packet).split(b"\0\0\1")[-1] for packet in packets[1:]]
+
+    pace, start_s, is_exact = Pace(Need.CALM), time.monotonic() + 60, {}
+    sampler = Sampler(decoding.new_decoder(codec), 10, pace)
+    for number, (packet, content) in enumerate(zip(packets, contents, strict=True)):
+        coded_frame = CodedFrame(start_s + number / RATE_HZ, packet.is_keyframe, True, 1, partial(bytes, content))
+        for _, frame, look_back in sampler.take([coded_frame]):
+            for seen in [frame, *(look_back() if number == 50 else ())]:
+                at = round((seen.time_s - start_s) * RATE_HZ)
+                is_exact[at] = np.array_equal(seen.grey, exact[at])
+    assert [at for at, same in is_exact.items() if not same] == [25, 50, 75] and len(is_exact) > 10

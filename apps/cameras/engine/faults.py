@@ -67,6 +67,7 @@ _FILLER = 128
 # A JPEG that has lost blocks goes on further sideways, so two rows at a block's border do not belong together.
 _BLOCK_PX, _FAINT_STEP = 8, 0.4  # the second in grey levels
 _TORN, _WHOLE = 3.0, 1.8  # the step at a border over those beside it; heavy compression gives up to about 2
+_FLATTENED = 0.85  # of the reference's step, which includes its noise. Set on clips coded with H.264 at QP 40
 
 
 class Smears:
@@ -74,19 +75,24 @@ class Smears:
 
     def __init__(self, reference: Pixels) -> None:
         self.varied = _changes(_rows(reference)) > _VARIED
-        self.whole = _seams(reference) < _WHOLE
+        (self.steps, usual), self.brightness = _seams(reference), brightness(reference)
+        self.whole = self.steps < _WHOLE * usual
 
     def found_in(self, grey: Pixels) -> bool:
-        if (self.whole & (_seams(grey) > _TORN)).any():
-            return True
+        steps, usual = _seams(grey)
+        if (seams := self.whole & (steps > _TORN * usual)).any():
+            # Heavy compression flattens the blocks, so that a step which is no more than the scene's own stands out.
+            scene = _FLATTENED * self.steps * min(brightness(grey) / max(self.brightness, 1), 1)
+            if (seams & (steps > _TORN * scene)).any():
+                return True
         rows = _rows(grey)
         repeated = rows[1:][self.varied & (_changes(rows) < _SAME)]
         # Rows that are black or white throughout are only badly lit.
         return any(row.std() > 2 * _VARIED or np.abs(row - _FILLER).max() <= 2 for row in repeated)
 
 
-def _seams(grey: Pixels) -> Floats:
-    """For the left and right half of each border between blocks."""
+def _seams(grey: Pixels) -> tuple[Floats, Floats]:
+    """The step at each border between blocks, and the usual one there, summed over its left and its right half."""
     count = len(grey) // _BLOCK_PX - 1
     rows = [grey[_BLOCK_PX + offset :: _BLOCK_PX][:count] for offset in (-2, -1, 0, 1)]
     halves = (slice(grey.shape[1] // 2), slice(grey.shape[1] // 2, None))
@@ -95,7 +101,7 @@ def _seams(grey: Pixels) -> Floats:
         np.hstack([cv2.reduce(step[:, half], 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for half in halves]) for step in steps
     )
     is_picture = np.minimum(above, below) > 0  # and not a black border, or a caption's bar
-    return at * is_picture / np.maximum(np.maximum(above, below), np.median(at) + _FAINT_STEP * grey.shape[1] / 2)
+    return at * is_picture, np.maximum(np.maximum(above, below), np.median(at) + _FAINT_STEP * grey.shape[1] / 2)
 
 
 def _rows(grey: Pixels) -> Floats:

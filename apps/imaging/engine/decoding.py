@@ -1,6 +1,7 @@
 """Turns a picture file, or a decoded picture of a video, into a frame."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -134,6 +135,17 @@ def new_decoder(codec: str, parameter_sets: bytes = b"") -> av.VideoCodecContext
     assert isinstance(decoder, av.VideoCodecContext)
     decoder.extradata = parameter_sets or None
     _prepare(decoder)
+    return decoder
+
+
+def renewed_decoder(old: av.VideoCodecContext, key_frame: bytes, *, deblocking: bool) -> av.VideoCodecContext:
+    """Another for the same stream. It learns any parameter sets that were sent only once from `key_frame`."""
+    decoder = new_decoder(old.name, old.extradata or b"")
+    if not deblocking:
+        decoder.options["skip_loop_filter"] = "all"
+    with suppress(av.FFmpegError):
+        decoder.decode(av.Packet(key_frame))
+    decoder.flush_buffers()
     return decoder
 
 

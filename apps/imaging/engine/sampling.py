@@ -24,6 +24,8 @@ STALE_S = 0.6  # past this a frame is passed over, which leaves the processor to
 STALE_KEY_S = 2.0  # an overloaded reader settles for an older key frame, rather than go blind
 STALE_URGENT_S = 1.5  # the frames of a kick are worth a longer wait; so is a look back, which delays the newest
 MOST_HELD_BYTES = 32_000_000
+# Deblocking takes a fifth of a key frame's decoding and does not change a reading. Only the frames after it need it.
+DEBLOCKED = ("h264", "hevc")
 
 
 class Need(IntEnum):
@@ -47,6 +49,7 @@ class Pace:
     need: Need = Need.FULL
     key_every_s: float = 0
     received: int = 0  # frames
+    newest_s: float = math.nan  # when the last of those was taken, by the monotonic clock
     height_px: int = 0
     missed_s: float = -math.inf  # when a frame that was needed was last passed over, by the monotonic clock
 
@@ -75,13 +78,14 @@ class Sampler:
         self._held: list[CodedFrame] = []
         self._held_bytes = self._fed = 0
         self._in_step = False  # the decoder can go on with the frame at `_fed`
+        self._deblocks, self._first_key = True, b""
         self._key_s = math.nan
         self._given_s = self._due_s = -math.inf
 
     def take(self, frames: Sequence[CodedFrame]) -> Iterator[Arrival]:
         """`frames` are those that have just arrived, in their order of decoding."""
-        self._pace.received += len(frames)
         for frame in frames:
+            self._pace.received, self._pace.newest_s = self._pace.received + 1, frame.time_s
             if self._hold(frame) and self._is_wanted(frame):
                 yield from self._give(frame)
 
@@ -109,6 +113,8 @@ class Sampler:
         if frame.is_key:
             self._pace.key_every_s = max(frame.time_s - self._key_s, 0) if math.isfinite(self._key_s) else 0
             self._key_s = frame.time_s
+            if frame.is_whole and not self._first_key:
+                self._first_key = frame.content()
             # A look back starts at the last frame given, and after a stall no further back than is of use.
             self._drop_before(self._key_before(max(self._given_s, frame.time_s - 2 * CALM_EVERY_S) + 1e-3))
         if not frame.is_whole or self._held_bytes > MOST_HELD_BYTES:
@@ -148,6 +154,8 @@ class Sampler:
     def _decode(self, first: int, deadline_s: float, need: Need, *, drain: bool = False) -> Iterator[av.VideoFrame]:
         """The pictures that come out from held frame number `first` to the newest."""
         key = max((at for at in range(first + 1) if self._held[at].is_key), default=0)
+        if self._held[key].is_key:
+            self._deblock(not (drain and self._needs_only_keys()))
         goes_on = self._in_step and key <= self._fed <= first
         if not goes_on:
             # Pictures held back for ordering would otherwise come out after the key frame, as if they were new.
@@ -173,6 +181,14 @@ class Sampler:
                 self._in_step = False
             elif self._fed > first:
                 yield from pictures
+
+    def _needs_only_keys(self) -> bool:
+        return not self._pace.need and 0 < self._pace.key_every_s <= STRETCH * max(CALM_EVERY_S, self._step_s)
+
+    def _deblock(self, wanted: bool) -> None:
+        if wanted != self._deblocks and self._decoder.name in DEBLOCKED:
+            self._decoder = decoding.renewed_decoder(self._decoder, self._first_key, deblocking=wanted)
+            self._deblocks, self._in_step = wanted, False
 
     def _look_back(self, after_s: float, before_s: float) -> Iterator[VideoFrame]:
         after_s = max(after_s, before_s - 2 * CALM_EVERY_S)

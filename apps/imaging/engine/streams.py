@@ -125,7 +125,7 @@ def _http(link: CameraAddress, rate_hz: float, pace: Pace) -> Arrivals:
                     return
             try:
                 frame = decoding.decode_picture(content.picture, words("the snapshot"))
-                pace.received, pace.height_px = pace.received + 1, len(frame.grey)
+                pace.received, pace.newest_s, pace.height_px = pace.received + 1, asked_s, len(frame.grey)
                 yield Arrival(time.monotonic() - asked_s, replace(frame, time_s=asked_s))
             except InputError as error:
                 yield Arrival(0.0, Unreadable(str(error)))
