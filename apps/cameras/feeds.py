@@ -202,7 +202,7 @@ class Feed:
             if self._attention.is_urgent(now_s) or any(start_s <= now_s <= end_s for start_s, end_s in self.windows):
                 return Need.URGENT
             if self._attention.is_near(now_s):
-                return Need.FULL
+                return Need.FULL if self._attention.last_was_near else Need.WATCHED
             if self._attention.is_checking(now_s):
                 return Need.WATCHED
         return Need.WATCHED if self.wanted else Need.CALM

@@ -6,6 +6,7 @@ their settings.
 
 import contextlib
 import logging
+import math
 import os
 import sys
 import threading
@@ -67,7 +68,8 @@ def watch_group(group: int, ended: threading.Event, niceness: int = 0) -> None:
 def _keep_storing(ended: threading.Event) -> None:
     try:
         while not ended.is_set():
-            ended.wait(feeds.STORE_EVERY_S)
+            # All groups store at the same moments, so that one live cycle takes in the readings of several.
+            ended.wait(feeds.STORE_EVERY_S - time.monotonic() % feeds.STORE_EVERY_S)
             with _outlasting_the_database():
                 feeds.buffer.store(now=True)
     finally:
@@ -110,7 +112,9 @@ class Watcher(threading.Thread):
             os.nice(self._niceness)
         while settings := self.settings():
             try:
-                self.feed.prepare()
+                # In turn, since a calibration takes five times the memory while it is being loaded.
+                with turns.take(time.monotonic(), math.inf):
+                    self.feed.prepare()
                 self._read(settings)
             except InputError as error:
                 self._pause(settings, error)

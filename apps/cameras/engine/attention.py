@@ -25,6 +25,7 @@ class Attention:
         self._check_every_s = CHECK_EVERY_S - number % 32 / 4
         self._recent: deque[tuple[float, float]] = deque()
         self._near_until_s = self._urgent_until_s = self._checked_s = self._check_until_s = -math.inf
+        self.last_was_near = False
         self._steady = (-math.inf, math.inf)  # since when the readings have stayed near which value
 
     def note(self, time_s: float, deviation_mm: float | None, levels: Levels) -> bool:
@@ -44,8 +45,9 @@ class Attention:
             self._steady = time_s, deviation_mm
         elif abs(time_s - self._steady[0]) > STEADY_S and abs(time_s - self._checked_s) > self._check_every_s:
             self._checked_s, self._check_until_s = time_s, time_s + CHECK_S
-        came_near = is_near(deviation_mm, levels) and not self.is_near(time_s)
-        if is_near(deviation_mm, levels):
+        self.last_was_near = is_near(deviation_mm, levels)
+        came_near = self.last_was_near and not self.is_near(time_s)
+        if self.last_was_near:
             self._near_until_s = time_s + HOLD_S
         if jumped or came_near:
             self._urgent_until_s = time_s + HOLD_S
