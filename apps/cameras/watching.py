@@ -131,7 +131,9 @@ class Watcher(threading.Thread):
                 if arrival:
                     self._failures = 0
                     self.feed.take(arrival.frame, time.time() - arrival.age_s, arrival.look_back)
-                pace.need = self.feed.need(time.time())
+                # By the time of the frames, which on a busy server are behind the clock.
+                behind_s = time.monotonic() - pace.newest_s if pace.received else 0
+                pace.need = self.feed.need(time.time() - behind_s)
                 if workload := tally.note(self.feed.camera_id):
                     self.workloads[:] = [workload]
                 if self.settings() != settings:

@@ -78,7 +78,9 @@ class Sampler:
         self._held: list[CodedFrame] = []
         self._held_bytes = self._fed = 0
         self._in_step = False  # the decoder can go on with the frame at `_fed`
-        self._deblocks, self._first_key = True, b""
+        # None at first: the caller's decoder is only copied, or it would hold its pictures for as long as the stream.
+        self._deblocks: bool | None = None
+        self._first_key = b""
         self._key_s = math.nan
         self._given_s = self._due_s = -math.inf
 
