@@ -99,10 +99,10 @@ def refresh(feeds: Sequence["Feed"]) -> None:
             feed.windows = windows.get(camera.section_id, [])
 
 
-def record(feeds: Sequence["Feed"], *, now: bool) -> None:
+def record(feeds: Sequence["Feed"], *, now: bool, gather: int = 0) -> None:
     """Stores the changes of their faults, and hands what they saw of the belts' surfaces to the buffer."""
     if logs := [(feed.surfaces, feed.camera.section_id) for feed in feeds if feed.camera and feed.surfaces]:
-        buffer.add(take_rows(logs))
+        buffer.add(take_rows(logs, gather))
     for feed in feeds:
         feed.record_fault(now=now)
 

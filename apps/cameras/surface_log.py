@@ -51,18 +51,20 @@ class SurfaceLog:
         ]
 
 
-def take_rows(logs: Sequence[tuple[SurfaceLog, int]]) -> list[tuple[int, float, float]]:
+def take_rows(logs: Sequence[tuple[SurfaceLog, int]], gather: int = 0) -> list[tuple[int, float, float]]:
     """What was added to these, each with its section's id, as a sensor's id, epoch seconds and a value in its unit.
 
-    Every process reads the plant again after a change, so all new sensors are made in one.
+    Every process reads the plant again after a change, so new sensors are made together: once a log that lacks some
+    holds more than `gather` values. Until then such logs keep theirs.
     """
     stored, counts = current_plant(), [len(log) for log, _ in logs]  # a camera's thread may be adding more
     lacking = [log.lacking(stored, section_id) for log, section_id in logs]
-    if any(lacking):
+    if gives := any(kinds and count > gather for kinds, count in zip(lacking, counts, strict=True)):
         give_camera_sensors(sorted(set().union(*lacking)))
         stored = current_plant()
     rows = []
     for (log, section_id), offered, count in zip(logs, lacking, counts, strict=True):
-        log.offered |= offered
-        rows += log.take(stored, section_id, count)
+        if gives or not offered:
+            log.offered |= offered
+            rows += log.take(stored, section_id, count)
     return rows

@@ -33,6 +33,7 @@ LOGIN_RETRY_S = 60  # many cameras lock an account that keeps sending a wrong pa
 UPKEEP_EVERY_S = 1.0
 WORKLOAD_EVERY_S = 10
 STOP_WITHIN_S = 0.5
+GATHERED = 8  # values of a belt's surface before its section is given their sensors: by then each kind has come
 MOST_AT_ONCE = 4  # a quarter of the work holds the GIL
 
 _INTERNAL = gettext_noop("an internal fault stopped its reading: the cause is in the server's log")
@@ -78,7 +79,7 @@ def _keep_storing(ended: threading.Event) -> None:
 
 
 def _record(watchers: list["Watcher"]) -> None:
-    feeds.record([watcher.feed for watcher in watchers if watcher.settings()], now=True)
+    feeds.record([watcher.feed for watcher in watchers if watcher.settings()], now=True, gather=GATHERED)
     if rows := [watcher.workloads.pop() for watcher in watchers if watcher.workloads and watcher.settings()]:
         names = [field.name for field in CameraWorkload._meta.fields if not field.primary_key]
         CameraWorkload.objects.bulk_create(rows, update_conflicts=True, unique_fields=["camera"], update_fields=names)

@@ -81,6 +81,7 @@ def test_the_cameras_of_a_group_get_their_further_sensors_in_one_change_of_the_p
         log.add(Surface(Motion.RUNNING, 40, 5), time.time())
     reads, read = [], current._read
     monkeypatch.setattr(current, "_read", lambda *given: reads.append(1) or read(*given))
+    assert take_rows(logs, gather=3) == []
     assert (len({sensor_id for sensor_id, _, _ in take_rows(logs)}), len(reads)) == (6, 1)
 
 
