@@ -142,10 +142,12 @@ def main(cameras, seconds, kicking, near, key_every):
             site.load(plants.joined(*map(plants.curve_plant, [*belts, *others])))
             port = listener.getsockname()[1]
             add_cameras(site, folder, {code: f"rtsp://127.0.0.1:{port}/{kind}" for code, kind in belts.items()})
+            added_s = time.monotonic()
             for code in belts:
                 eventually(lambda code=code: readings(site, code, time.time() - 5, time.time()).size, 300, every_s=1)
-            time.sleep(15 + cameras / 5)  # each section gains its camera's further sensors
-            figures = measure(site, belts, others, seconds, psutil.Process(sender.pid))
+            started = {"All give readings after": f"{time.monotonic() - added_s:.0f} s"}
+            time.sleep(20)  # each section gains its camera's further sensors
+            figures = started | measure(site, belts, others, seconds, psutil.Process(sender.pid))
         sender.terminate()
     print(f"| {cameras} cameras, {kicking} kicking and {near} near a level, {seconds} s | |\n|---|---|")
     print("\n".join(f"| {name} | {value} |" for name, value in figures.items()))

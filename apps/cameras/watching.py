@@ -33,6 +33,7 @@ LOGIN_RETRY_S = 60  # many cameras lock an account that keeps sending a wrong pa
 UPKEEP_EVERY_S = 1.0
 WORKLOAD_EVERY_S = 10
 STOP_WITHIN_S = 0.5
+LOADING_GIVES_WAY_S = 10  # to the frames of cameras that are being read
 GATHERED = 8  # values of a belt's surface before its section is given their sensors: by then each kind has come
 MOST_AT_ONCE = 4  # a quarter of the work holds the GIL
 
@@ -53,9 +54,10 @@ def watch_group(group: int, ended: threading.Event, niceness: int = 0) -> None:
                 turns.at_once = min(max((os.cpu_count() or 1) // len(members), 1), MOST_AT_ONCE)
                 feeds.refresh([watcher.feed for watcher in watchers.values()])
                 watchers = {pk: watcher for pk, watcher in watchers.items() if watcher.is_alive()}
-                for pk in wanted - set(watchers):
-                    watchers[pk] = Watcher(feeds.Feed(pk), ended, niceness)
-                    watchers[pk].start()
+                new = {pk: Watcher(feeds.Feed(pk), ended, niceness) for pk in wanted - set(watchers)}
+                for watcher in new.values():
+                    watcher.start()
+                watchers |= new
                 _record(list(watchers.values()))
             ended.wait(UPKEEP_EVERY_S)
     finally:
@@ -113,9 +115,7 @@ class Watcher(threading.Thread):
             os.nice(self._niceness)
         while settings := self.settings():
             try:
-                # In turn, since a calibration takes five times the memory while it is being loaded.
-                with turns.take(time.monotonic(), math.inf):
-                    self.feed.prepare()
+                self._prepare()
                 self._read(settings)
             except InputError as error:
                 self._pause(settings, error)
@@ -123,6 +123,13 @@ class Watcher(threading.Thread):
                 if not self._failures:
                     logger.exception("camera %s failed", self.feed.camera)
                 self._pause(settings, InputError(_INTERNAL))
+
+    def _prepare(self) -> None:
+        """At a start, a group loads all its calibrations before it connects, or the first cameras would fall behind."""
+        with turns.take(time.monotonic() + LOADING_GIVES_WAY_S, math.inf):
+            self.feed.prepare()
+        with turns.take(time.monotonic() + LOADING_GIVES_WAY_S, math.inf):
+            pass  # this turn comes after those of the others that were waiting to load
 
     def _read(self, settings: tuple[CameraAddress, float]) -> None:
         pace = Pace(Need.CALM)

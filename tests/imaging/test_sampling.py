@@ -129,4 +129,4 @@ def test_frames_between_key_frames_are_exact_after_key_frames_that_were_not_debl
             for seen in [frame, *(look_back() if number == 50 else ())]:
                 at = round((seen.time_s - start_s) * RATE_HZ)
                 is_exact[at] = np.array_equal(seen.grey, exact[at])
-    assert [at for at, same in is_exact.items() if not same] == [25, 50, 75] and len(is_exact) > 10
+    assert [at for at, same in is_exact.items() if not same] == [0, 25, 50, 75] and len(is_exact) > 10

@@ -185,7 +185,7 @@ class Sampler:
                 yield from pictures
 
     def _needs_only_keys(self) -> bool:
-        return not self._pace.need and 0 < self._pace.key_every_s <= STRETCH * max(CALM_EVERY_S, self._step_s)
+        return not self._pace.need and self._pace.key_every_s <= STRETCH * max(CALM_EVERY_S, self._step_s)
 
     def _deblock(self, wanted: bool) -> None:
         if wanted != self._deblocks and self._decoder.name in DEBLOCKED:
