@@ -15,7 +15,7 @@ from django.db import Error, connection
 
 from apps.cameras import full_rate
 from apps.cameras.calibrations import parse_camera, reference_of
-from apps.cameras.engine.attention import Attention
+from apps.cameras.engine.attention import CLOSE_FRAMES_S, Attention
 from apps.cameras.engine.meter import Meter
 from apps.cameras.engine.overlay import annotate
 from apps.cameras.engine.reading import GaugeReading, GaugeStatus
@@ -150,6 +150,10 @@ class Feed:
         self._refreshed_s = self._shown_s = self._recorded_s = -math.inf
         self.refresh()
 
+    @property
+    def is_prepared(self) -> bool:
+        return self._calibration is self._prepared
+
     def prepare(self) -> None:
         """Loads a new calibration, which costs as much as measuring a hundred frames."""
         if (calibration := self._calibration) is not self._prepared:
@@ -180,6 +184,8 @@ class Feed:
                 self._attention.note_frozen(time_s)
             elif meter.stillness.is_live:
                 self._attention.note_live(time_s)
+            elif meter.stillness.has_moved:
+                self._attention.note_moved(time_s)
             if self._attention.note(time_s, reading.deviation_mm, own_levels) and isinstance(timed, VideoFrame):
                 # Only a sensor's newest reading counts as live, so these must be stored before this one.
                 shift_s = time_s - (timed.time_s or 0)
@@ -203,8 +209,8 @@ class Feed:
                 return Need.URGENT
             if self._attention.is_near(now_s):
                 return Need.FULL if self._attention.last_was_near else Need.WATCHED
-            if self._attention.is_checking(now_s):
-                return Need.WATCHED
+            if self._attention.is_checking and self.camera and self.camera.rate_hz * CLOSE_FRAMES_S > 1:
+                return Need.FULL if self._attention.is_check_late(now_s) else Need.WATCHED
         return Need.WATCHED if self.wanted else Need.CALM
 
     def fail(self, reason: str) -> None:

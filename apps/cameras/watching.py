@@ -115,7 +115,8 @@ class Watcher(threading.Thread):
             os.nice(self._niceness)
         while settings := self.settings():
             try:
-                self._prepare()
+                if not self.feed.is_prepared:
+                    self._prepare()
                 self._read(settings)
             except InputError as error:
                 self._pause(settings, error)

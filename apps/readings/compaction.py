@@ -19,8 +19,8 @@ from apps.jobs.locks import exclusively, lock_until_commit
 from apps.readings import blocks, reclaiming, rollups
 from apps.readings.engine.columns import US, Columns
 from apps.readings.engine.series import RAW, ROLLUP_WIDTHS_S
-from apps.readings.partitions import BLOCKS, DAY_US, ROWS, Partition, ensure_partitions, partitions, settled_us
-from apps.readings.prepared import Prepared
+from apps.readings.partitions import DAY_US, Partition, ensure_partitions, partitions, settled_us
+from apps.readings.prepared import BLOCKS, ROWS, Prepared
 
 logger = logging.getLogger(__name__)
 

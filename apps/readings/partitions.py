@@ -15,17 +15,15 @@ from django.db import connection, transaction
 from apps.common.engine.arrays import Ints
 from apps.jobs.locks import lock_until_commit
 from apps.readings.engine.columns import LATEST_US, US, month_us
-from apps.readings.prepared import Prepared
+from apps.readings.prepared import BLOCKS, ROWS, Prepared
 
-ROWS, BLOCKS = "readings_reading", "readings_block"
 DAY_US = 86_400 * US
 # A day's readings stay rows for this long after its end. By then most late readings and withdrawals have come.
 SETTLED_AFTER_US = DAY_US
 
 _NAMES = {
     table: Prepared(
-        f"SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = '{table}'::regclass"
-        f" AND NOT EXISTS (SELECT FROM ONLY {table})",
+        f"SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = '{table}'::regclass",
         without=("seqscan",),
     )
     for table in (ROWS, BLOCKS)

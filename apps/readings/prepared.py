@@ -8,6 +8,8 @@ from weakref import WeakKeyDictionary
 
 from django.db import connection
 
+ROWS, BLOCKS = "readings_reading", "readings_block"  # the partitioned tables
+
 _names_by_connection: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
 
 
@@ -31,6 +33,8 @@ class Prepared:
         settings = {"plan_cache_mode": "force_generic_plan", "jit": "off"}
         settings |= {f"enable_{method}": "off" for method in without}
         before = [f"SET LOCAL {name} = {value}" for name, value in settings.items()]
+        # EXECUTE takes its snapshot before it waits for a lock, and so would not see what a partition's drop has moved.
+        before += [f"LOCK ONLY {table} IN ACCESS SHARE MODE" for table in (ROWS, BLOCKS) if table in sql]
         after = [f"SET LOCAL {name} TO DEFAULT" for name in settings]
         self._execute, self._result = ";".join([*before, f"EXECUTE {self._name} {given}", *after]), len(before)
 

@@ -8,7 +8,8 @@ from django.db import OperationalError, connection, transaction
 
 from apps.jobs.locks import lock_until_commit
 from apps.readings import blocks, rollups, unpacking
-from apps.readings.partitions import BLOCKS, ROWS, Partition, lock_for_drop, settled_us
+from apps.readings.partitions import Partition, lock_for_drop, settled_us
+from apps.readings.prepared import BLOCKS, ROWS
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,8 @@ from apps.readings import compaction, rollups
 from apps.readings.engine.columns import US, month_us
 from apps.readings.engine.series import ROLLUP_WIDTHS_S
 from apps.readings.models.readings import Retention
-from apps.readings.partitions import BLOCKS, ROWS, lock_for_drop, partitions
+from apps.readings.partitions import lock_for_drop, partitions
+from apps.readings.prepared import BLOCKS, ROWS
 
 logger = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ from apps.readings.engine.columns import US, to_us
 from apps.readings.engine.plausibility import Fault
 from apps.readings.engine.samples import CLOCK_TOLERANCE_S
 from apps.readings.models.readings import LatestReading
-from apps.readings.partitions import BLOCKS, ROWS, SETTLED_AFTER_US, ensure_partitions
-from apps.readings.prepared import Prepared
+from apps.readings.partitions import SETTLED_AFTER_US, ensure_partitions
+from apps.readings.prepared import BLOCKS, ROWS, Prepared
 from apps.readings.rollups import ADD_PENDING
 
 EARLIEST_S = 631_152_000  # 1990: anything earlier comes from a clock that was never set

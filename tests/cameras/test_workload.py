@@ -57,11 +57,17 @@ def test_steady_readings_get_a_check_that_lasts_while_the_picture_is_frozen(came
         needs.append(feed.need(start_s + second + 0.5))
     feed.flush()
     assert (needs[0], needs[-1], reading.status) == (Need.CALM, Need.WATCHED, "frozen")
-    attention, levels = Attention(), Levels(60, 60, 48, 48)
-    checks = [
-        attention.note(second, 5 + second % 2 / 2, levels) or attention.is_checking(second) for second in range(36)
-    ]
-    assert np.flatnonzero(checks).tolist() == [3, 4, 5, 6, 34, 35]
+
+
+def test_a_check_waits_for_its_frames_and_says_when_it_is_late():
+    attention, levels, checks = Attention(), Levels(60, 60, 48, 48), {}
+    for time_s in [*range(40), *np.arange(400, 450) / 10, *range(45, 50)]:
+        attention.note(time_s, 5 + time_s % 2 / 4, levels)
+        if time_s == 5:
+            attention.note_moved(time_s)  # as when the decoder starts deblocking
+        checks[time_s] = attention.is_checking, attention.is_check_late(time_s)
+    assert [checks[time_s] for time_s in (2, 3, 33, 34, 43.5)] == [(0, 0), (1, 0), (1, 0), (1, 1), (1, 0)]
+    assert checks[49] == (0, 0)
 
 
 def test_a_check_ends_as_soon_as_the_picture_is_seen_to_change(camera):

@@ -85,6 +85,13 @@ def test_a_reader_that_is_behind_keeps_to_key_frames_and_says_so(play):
     assert [n for n in numbers if n > 40] == list(range(50, FRAMES, 25)) and pace.missed_s > 7
 
 
+@pytest.mark.parametrize("need", [Need.WATCHED, Need.FULL])
+@pytest.mark.parametrize("key_every", [25, 50, 100])
+def test_on_a_busy_server_no_reader_gets_fewer_frames_than_a_calm_one(play, need, key_every):
+    numbers = [number(arrival.frame) for arrival in play(coded(key_every), Pace(need), lambda index: index > 10)]
+    assert np.diff([*numbers, FRAMES]).max() <= 32
+
+
 @pytest.mark.parametrize(("key_every", "b_frames"), [(25, 0), (25, 2), (30, 0), (50, 0), (100, 0), (200, 0)])
 def test_no_two_second_kick_is_missed_whatever_its_phase_and_shape(play, key_every, b_frames):
     random, levels = np.random.default_rng(key_every), Levels(60, 60, 48, 48)

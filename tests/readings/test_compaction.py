@@ -1,5 +1,6 @@
 """Compaction changes no answer, whatever is stored, undone or killed before, during and after it."""
 
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -309,6 +310,33 @@ def waiting_for_locks():
     with connection.cursor() as cursor:
         cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
         return cursor.fetchone()[0]
+
+
+def test_whoever_waits_behind_the_drop_of_a_partition_sees_what_it_left(committing, sensor):
+    def ready_then(action):
+        """A connection's first use of a statement prepares it, and that waits before it reads."""
+        action()
+        barrier.wait(30)
+        barrier.wait(30)
+        return action()
+
+    store_readings(sensor, NOVEMBER_S + np.arange(5.0), np.ones(5), live=False)
+    barrier, [old] = (
+        threading.Barrier(3),
+        [each for each in partitions(ROWS) if each.start_us <= NOVEMBER_S * US < each.end_us],
+    )
+    with ThreadPoolExecutor() as pool:
+        writer = in_thread(pool, ready_then, lambda: store_readings(sensor, time.time(), 7).added)
+        reader = in_thread(
+            pool, ready_then, lambda: len(queries.between([sensor], NOVEMBER_S - 1, NOVEMBER_S + 9)[sensor])
+        )
+        barrier.wait(30)
+        with transaction.atomic():
+            reclaiming._drop(old, 5)
+            connection.cursor().execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            barrier.wait(30)
+            eventually(lambda: waiting_for_locks() == 2)
+        assert (writer.result(30), reader.result(30)) == (1, 5)
 
 
 @pytest.mark.parametrize("killed", [False, True])

@@ -38,7 +38,12 @@ class Stillness:
         self.repeats = 0
         self.flickers = 0.0
         self.last_s, self.changes = math.nan, 0
-        self.is_live = False  # whether the last frames rule out a frozen picture
+        self.has_moved = False  # whether the last frame differed plainly from the one before
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the last frames rule out a frozen picture. One large change may be the decoder's."""
+        return self.changes >= _LIVE_CHANGES
 
     def is_frozen(self, grey: Pixels, time_s: float | None) -> bool:
         height, width = grey.shape
@@ -47,7 +52,7 @@ class Stillness:
         change = math.inf if self.samples is None else cv2.norm(samples, self.samples, cv2.NORM_L2SQR) / samples.size
         self.samples, now_s = samples, math.nan if time_s is None else time_s
         self.changes = self.changes + 1 if change > _STILL and abs(now_s - self.last_s) < _LIVE_STEP_S else 0
-        self.last_s, self.is_live = now_s, _FLICKER < change < math.inf or self.changes >= _LIVE_CHANGES
+        self.last_s, self.has_moved = now_s, _FLICKER < change < math.inf
         # An encoder's key frame disturbs even a frozen picture a little, for a frame or two.
         self.flickers = self.flickers + 1 if change > _STILL else max(self.flickers - 0.5, 0.0)
         if change > _FLICKER or self.flickers > 3:

@@ -97,6 +97,9 @@ class Sampler:
         stale_s = STALE_URGENT_S if need == Need.URGENT else STALE_S
         if frame.is_key:
             need, stale_s = Need.CALM, max(stale_s, STALE_KEY_S * min(self._pace.key_every_s, 1))
+        elif self._key_gap_s(frame) > STRETCH * CALM_EVERY_S and self._is_due_while_calm(frame):
+            # Between key frames that are far apart, one frame a second shows a kick, whatever else is passed over.
+            need, stale_s = Need.CALM, STALE_URGENT_S
         # A reader that has lost a key frame goes first with the next, so that an overload is shared by all.
         overdue_s = 0 if need else min(max(frame.time_s - last_s - CALM_EVERY_S, 0), STALE_KEY_S)
         deadline_s = frame.time_s + stale_s
@@ -137,12 +140,17 @@ class Sampler:
         return max((at for at, frame in enumerate(self._held) if frame.is_key and frame.time_s <= time_s), default=0)
 
     def _is_wanted(self, frame: CodedFrame) -> bool:
-        key_every_s = max(self._pace.key_every_s, frame.time_s - self._key_s)
-        if self._step_s < CALM_EVERY_S and (self._pace.need or key_every_s > LONGEST_CALM_KEY_S):
+        if self._step_s < CALM_EVERY_S and (self._pace.need or self._key_gap_s(frame) > LONGEST_CALM_KEY_S):
             return frame.time_s >= self._due_s or (frame.is_key and frame.time_s - self._given_s > 2 * self._step_s)
+        return self._is_due_while_calm(frame)
+
+    def _key_gap_s(self, frame: CodedFrame) -> float:
+        return max(self._pace.key_every_s, frame.time_s - self._key_s)
+
+    def _is_due_while_calm(self, frame: CodedFrame) -> bool:
         every_s, waited_s = max(CALM_EVERY_S, self._step_s), frame.time_s - self._given_s
         if frame.is_key:
-            return waited_s >= 0.98 * every_s or waited_s + key_every_s > STRETCH * every_s
+            return waited_s >= 0.98 * every_s or waited_s + self._key_gap_s(frame) > STRETCH * every_s
         # Evenly between two key frames that are too far apart; or at last, if the next one is overdue.
         parts = math.ceil(self._pace.key_every_s / (STRETCH * every_s))
         part_s = self._pace.key_every_s / max(parts, 1)
