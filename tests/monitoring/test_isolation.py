@@ -16,7 +16,7 @@ BOTH = {"TB_deviation": 70, "BAD_deviation": 70}
         (cycle, "_new_readings", "rules", "unknown"),
         (cycle, "assess", "rules", "unknown"),
         (live, "_tracker", "forecast", "critical"),
-        (advising, "advise", "advice", "critical"),
+        (advising, "advise_curve", "advice", "critical"),
         (lifecycle, "_raise", "alarm", "critical"),
     ],
 )

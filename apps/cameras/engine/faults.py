@@ -106,7 +106,9 @@ def _seams(grey: Pixels) -> tuple[Floats, Floats]:
         np.hstack([cv2.reduce(step[:, half], 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) for half in halves]) for step in steps
     )
     is_picture = np.minimum(above, below) > 0  # and not a black border, or a caption's bar
-    return at * is_picture, np.maximum(np.maximum(above, below), np.median(at) + _FAINT_STEP * grey.shape[1] / 2)
+    return at * is_picture.astype(float), np.maximum(
+        np.maximum(above, below), np.median(at) + _FAINT_STEP * grey.shape[1] / 2
+    )
 
 
 def _rows(grey: Pixels) -> Floats:
