@@ -64,5 +64,6 @@ def room(test_bed, api_as, monkeypatch):
     room = ControlRoom(api_as("supervisor"))
     monkeypatch.setattr(isolation, "_failed_s", {})
     monkeypatch.setattr(time, "time", lambda: room.now_s)
+    monkeypatch.setattr(health._clock, "readings_s", lambda: [room.now_s])  # its time passes, and is not set
     monkeypatch.setattr(timezone, "now", lambda: datetime.fromtimestamp(room.now_s, UTC))
     return room

@@ -1,5 +1,6 @@
 """Whether the belts are really being watched."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -66,6 +67,22 @@ class _ServerCheck:
         return lambda: answer.result(max(deadline_s - time.monotonic(), 0))
 
 
+class _SteppingClock:
+    """Just after the clock is set, a healthy part's last beat is still by the old time."""
+
+    def __init__(self) -> None:
+        self._offset_s = self._former_s = time.time() - time.monotonic()
+        self._stepped_s = -math.inf
+
+    def readings_s(self) -> list[float]:
+        """The time now, and for a while after a step also what it would have been."""
+        now_s, steady_s = time.time(), time.monotonic()
+        if abs(now_s - steady_s - self._offset_s) > 1:
+            self._former_s, self._stepped_s = self._offset_s, steady_s
+        self._offset_s = now_s - steady_s
+        return [now_s, steady_s + self._former_s] if steady_s - self._stepped_s < SILENT_AFTER_S else [now_s]
+
+
 def _heartbeats() -> tuple[dict[str, float], dict[str, list[str]]]:
     """Each part's last beat, and the sections that the live cycle fails on."""
     return dict(Heartbeat.objects.values_list("part", "beat_s")), isolation.failed_sections(time.time())
@@ -76,6 +93,7 @@ def _heartbeats_on_probe() -> tuple[dict[str, float], dict[str, list[str]]]:
     return _heartbeats()
 
 
+_clock = _SteppingClock()
 _broker_probe = _ServerCheck(lambda: valkey().ping())
 _database_probe = _ServerCheck(_heartbeats_on_probe)
 
@@ -93,9 +111,11 @@ def faults(*, promptly: bool = False) -> dict[str, str]:
         beats, failed = heartbeats()
     except (Error, TimeoutError):
         return {"database": words("The database does not answer, so the belts are not being watched."), **found}
-    now_s = time.time()
+    nows_s = _clock.readings_s()
     silent = {
-        part: words(fault) for part, fault in PART_FAULTS.items() if abs(now_s - beats.get(part, 0)) > SILENT_AFTER_S
+        part: words(fault)
+        for part, fault in PART_FAULTS.items()
+        if all(abs(now_s - beats.get(part, 0)) > SILENT_AFTER_S for now_s in nows_s)
     }
     if "scheduler" in silent:
         # These two only beat when the scheduler wakes them.
