@@ -23,7 +23,7 @@ TABLES = """
 
 def batch(codes, seconds, random):
     times = [datetime.fromtimestamp(second, UTC).isoformat() for second in seconds]
-    values = iter(random.normal(0, 10, len(codes) * len(seconds)).round(2).tolist())
+    values = iter(random.uniform(3, 5, len(codes) * len(seconds)).round(2).tolist())  # plausible for any kind
     return [{"sensor": code, "time": moment, "value": next(values)} for moment in times for code in codes]
 
 

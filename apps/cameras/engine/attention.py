@@ -10,7 +10,8 @@ NEAR_SHARE = 0.85  # of a warning level
 # and samples are a second apart. This share of the way leaves room for noise, and for samples 1.2 s apart.
 JUMP_SHARE = 0.38
 MEMORY_S = 1.3  # a jump is measured from any reading this recent, and from the last one however old
-HOLD_S = 2.5  # longer than the rest of such a kick
+URGENT_S = 1.7  # longer than the rest of such a kick
+HOLD_S = 2.5  # after a belt was near a level
 BLIND_S = 3.0  # an edge that vanishes may have been kicked out of view; after this long it is the camera
 # An encoder draws each key frame of a frozen picture a little differently, so only the frames between them show that
 # it is frozen. Readings that stay this steady for this long get a check, of that much video, every so often.
@@ -55,7 +56,7 @@ class Attention:
         if self.last_was_near:
             self._near_until_s = time_s + HOLD_S
         if jumped or came_near:
-            self._urgent_until_s = time_s + HOLD_S
+            self._urgent_until_s = time_s + URGENT_S
         return self.is_urgent(time_s)
 
     def note_frozen(self, time_s: float) -> None:

@@ -22,7 +22,7 @@ STRETCH = 1.25  # a calm reader waits this much longer for a key frame: cameras 
 LONGEST_CALM_KEY_S = 4.5  # with key frames further apart nearly every frame must be decoded, so all are used
 STALE_S = 0.6  # past this a frame is passed over, which leaves the processor to the next key frame
 # Several kicks at once bring a burst of work. A late reading is then better than none, and is still live.
-STALE_URGENT_S, STALE_KEY_S = 2.5, 3.0
+STALE_URGENT_S, STALE_KEY_S = 3.5, 4.0
 MOST_HELD_BYTES = 32_000_000
 # Deblocking takes a fifth of a key frame's decoding and does not change a reading. Only the frames after it need it.
 DEBLOCKED = ("h264", "hevc")
