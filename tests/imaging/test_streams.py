@@ -173,7 +173,8 @@ def test_mjpeg_is_timed_by_when_each_picture_arrived_however_late_it_is_read():
     for frame in after:
         # At FFmpeg's made-up rate, the pictures that queued meanwhile would be out by a second or more.
         assert frame.time_s == pytest.approx(sent_s[round(frame.grey.mean() / 5)], abs=0.5)
-    assert after[0].time_s - before.time_s > 2 - sampling.STALE_S - 0.1
+    # A picture goes stale after STALE_KEY_S times the interval between pictures, which a busy machine may stretch.
+    assert after[0].time_s - before.time_s > 2 - sampling.STALE_KEY_S * max(np.diff(sorted(sent_s.values()))) - 0.1
 
 
 def test_a_camera_with_a_slow_clock_is_not_taken_for_a_backlog():
