@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from apps.common.engine.arrays import Bools, Floats, Ints, pack, row_medians, unpack
+from apps.common.engine.arrays import Bools, Floats, Ints, medians, pack, unpack
 from apps.plant.engine.description import STOPPED_SHARE, ConveyorSpec
 
 FORMAT_VERSION = 1
@@ -150,7 +150,7 @@ def _runs(marked: Bools) -> list[list[int]]:
 
 def _blocks(values: Floats) -> Floats:
     """The median of every ten rows; NaN if any is unknown."""
-    return row_medians(np.pad(values, (0, -len(values) % _BLOCK_S), "edge").reshape(-1, _BLOCK_S))
+    return medians(np.pad(values, (0, -len(values) % _BLOCK_S), "edge").reshape(-1, _BLOCK_S), axis=1)
 
 
 def _ramps(speed: Floats, deviation_mm: Floats, limit_mm: float) -> Bools:
@@ -159,7 +159,7 @@ def _ramps(speed: Floats, deviation_mm: Floats, limit_mm: float) -> Bools:
     if len(known) < 2:
         return ramps
     # A median of five seconds takes out a speed sensor's noise, and keeps the moment of a start.
-    smooth = row_medians(sliding_window_view(np.pad(speed[known], 2, "edge"), 5))
+    smooth = medians(sliding_window_view(np.pad(speed[known], 2, "edge"), 5), axis=1)
     smooth = np.interp(np.arange(len(speed)), known, smooth)
     padded = np.pad(smooth, RAMP_WITHIN_S // 2, "edge")
     changing = np.abs(padded[RAMP_WITHIN_S:] - padded[:-RAMP_WITHIN_S]) > RAMP_SHARE
@@ -181,7 +181,7 @@ def _swings(deviation_mm: Floats, limit_mm: float) -> Bools:
     block_mm, half = _blocks(deviation_mm), LONGEST_SWING_S // _BLOCK_S
     swings = np.zeros(len(block_mm), bool)
     if len(block_mm) > 2 * half:
-        usual_mm = row_medians(sliding_window_view(np.pad(block_mm, half, "reflect"), 2 * half + 1))
+        usual_mm = medians(sliding_window_view(np.pad(block_mm, half, "reflect"), 2 * half + 1), axis=1)
         away = np.abs(block_mm - usual_mm) / (SWING_SHARE * limit_mm)
         for start, end in _runs(away > 0.5):
             # One that has not ended may be a lasting step.

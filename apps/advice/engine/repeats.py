@@ -9,7 +9,7 @@ from apps.advice.engine import evidence_messages as said
 from apps.advice.engine.causes import CHART_POINTS, Chart, Evidence
 from apps.advice.engine.marks import LATEST_REVOLUTIONS, MIN_REVOLUTIONS, RETURNING_SHARE
 from apps.advice.engine.trace import Trace
-from apps.common.engine.arrays import Floats, Ints, row_medians
+from apps.common.engine.arrays import Floats, Ints, medians
 from apps.plant.engine.description import ConveyorSpec
 
 JUMP_S = 8  # a change of load moves the belt within this time, and a camber does not
@@ -101,7 +101,7 @@ def _fold(trace: Trace, values: Floats, loop_m: float, notable_mm: float, *, in_
     span = min(_NEIGHBOURS, len(rows))
     near = np.clip(np.arange(len(rows)) - span // 2, 0, len(rows) - span)[:, None] + np.arange(span)
     row = np.minimum(np.searchsorted(rows, back.astype(int)), len(rows) - 1)
-    repeat_mm = row_medians(laps[near])[row, np.rint(back % 1 * len(phases)).astype(int) % len(phases)]
+    repeat_mm = medians(laps[near], axis=1)[row, np.rint(back % 1 * len(phases)).astype(int) % len(phases)]
 
     both_ways = [sign * _peaks(sign * laps, near[:LATEST_REVOLUTIONS], in_pairs=in_pairs) for sign in (1, -1)]
     peaks_mm = max(both_ways, key=lambda peaks: abs(np.median(peaks)))
@@ -131,5 +131,5 @@ def _peaks(laps: Floats, near: Ints, *, in_pairs: bool) -> Floats:
     if in_pairs:
         before, after = np.abs(own - 1), np.where(own < near.max(), own + 1, own - 1)
         return np.minimum(widened[own], np.maximum(widened[before], widened[after])).max(axis=1)
-    others = row_medians(laps[near[near != own[:, None]].reshape(len(own), -1)])
+    others = medians(laps[near[near != own[:, None]].reshape(len(own), -1)], axis=1)
     return widened[own, others.argmax(axis=1)]

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from apps.common.engine.arrays import Bools, Floats, Ints, row_medians
+from apps.common.engine.arrays import Bools, Floats, Ints, medians
 from apps.plant.engine.description import STOPPED_SHARE, ConveyorSpec
 from apps.plant.engine.levels import Delays
 from apps.readings.engine.samples import Samples
@@ -63,7 +63,7 @@ class Trace:
         half = min(max(int(window_s / self.step_s / 2), 1), len(values) - 1)
         stride = 1 + half // 16
         windows = sliding_window_view(np.pad(values, half, mode="reflect"), 2 * half + 1)[::stride, ::stride]
-        return np.interp(np.arange(len(values)), np.arange(0, len(values), stride), row_medians(windows))
+        return np.interp(np.arange(len(values)), np.arange(0, len(values), stride), medians(windows, axis=1))
 
     def around_changes(self, values: Floats, change: float, within_s: float) -> Bools:
         """The readings near a change of the values by more than `change` within `within_s`."""
@@ -101,7 +101,7 @@ def _each_second(values_mm: Floats, groups: Ints, count: int, least_mm: float) -
     medians_mm = group_medians(values_mm, groups, count)
     if len(values_mm) < 2 * count or not count:
         return medians_mm
-    usual_mm = row_medians(sliding_window_view(np.pad(medians_mm, 2, "edge"), 5))
+    usual_mm = medians(sliding_window_view(np.pad(medians_mm, 2, "edge"), 5), axis=1)
     away_mm = values_mm - usual_mm[groups]
     pairs_mm = np.stack([away_mm, np.roll(away_mm, 1), np.zeros(len(away_mm))])
     kicks_mm = np.median(pairs_mm, axis=0)  # the nearer of the two, or 0 if they lie either side

@@ -68,7 +68,8 @@ class Attention:
         self._steady = time_s, self._steady[1]
 
     def note_live(self, time_s: float) -> None:
-        self._steady, self._check_left_s = (time_s, self._steady[1]), 0
+        self.note_moved(time_s)
+        self._check_left_s = 0
 
     @property
     def is_checking(self) -> bool:

@@ -6,7 +6,7 @@ Fine material may show neither. So a belt is empty only if its streaks show wher
 import cv2
 import numpy as np
 
-from apps.common.engine.arrays import Floats
+from apps.common.engine.arrays import Floats, medians
 from apps.plant.engine.cross_section import usual_area_m2
 
 # As shares of the distance between the belt's edges.
@@ -37,22 +37,23 @@ def find_load(
         return None
     # The median along the belt passes over a shadow or a caption that crosses it.
     bends = np.abs(cells[:-4] + cells[4:] - 2 * cells[2:-2]).astype(np.float32)
-    roughness = np.log(_median(np.asarray(cv2.blur(bends, (3, 1)), np.float32)) + _SMOOTH)
+    roughness = np.log(medians(np.asarray(cv2.blur(bends, (3, 1)), np.float32)) + _SMOOTH)
     margins = [roughness[ends] for ends in (shares < _MARGIN[1], shares > 1 - _MARGIN[1]) if ends.any()]
-    bare = np.mean([_median(margin) for margin in margins])
+    bare = np.mean([medians(margin) for margin in margins])
     # Halfway between the two, where the load is plain, so that the blur does not widen it.
     threshold = max(bare + np.log(_ROUGHER), (bare + np.quantile(roughness, 0.85)) / 2)
     first, end = _rough_run(roughness - threshold, sees_both_edges)
     step = float(shares[1] - shares[0])
     near = float(shares[0]) + (first - 0.5) * step
     far = near + (end - first) * step if sees_both_edges else 1 - near
-    if (end - first) * step < _LEAST_COVER / (1 if sees_both_edges else 2):
+    least_cover = _LEAST_COVER / (1 if sees_both_edges else 2)
+    if (end - first) * step < least_cover:
         is_plain = np.exp(bare) < _NOISY * cells.mean() and (sees_both_edges or shares[-1] > 0.45)
         return (0.0, None) if is_plain and _has_streaks(cells[:, np.abs(shares - 0.5) < _MIDDLE]) else None
     # A load that is only just rough enough shows in patches, and would read as a small one.
-    if _median(roughness[first:end]) < bare + np.log(_PLAINLY_ROUGHER):
+    if medians(roughness[first:end]) < bare + np.log(_PLAINLY_ROUGHER):
         wide_first, wide_end = _rough_run(roughness - bare - np.log(_ROUGHER) / 2, sees_both_edges)
-        if (wide_end - wide_first - end + first) * step > _LEAST_COVER / (1 if sees_both_edges else 2):
+        if (wide_end - wide_first - end + first) * step > least_cover:
             return None
     width_m, cover = belt_width_mm / 1000, (far - near) * (1 + _FURTHER * (1 - far + near))
     fill_percent = 100 * usual_area_m2(width_m, cover) / usual_area_m2(width_m)
@@ -76,11 +77,5 @@ def _has_streaks(cells: Floats) -> bool:
     if cells.shape[1] < 5:
         return False
     lines = cells[:, :-2] + cells[:, 2:] - 2 * cells[:, 1:-1]
-    noise = _median(np.abs(lines[2:] - lines[:-2]).ravel())
-    return bool(_median(np.abs(_median(lines))) > _LEAST_STREAK + _STREAK_NOISE * noise)
-
-
-def _median(values: Floats) -> Floats:
-    """Down the first axis. On arrays this small, numpy's own takes several times as long."""
-    ordered = np.sort(values, axis=0)
-    return (ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+    noise = medians(np.abs(lines[2:] - lines[:-2]).ravel())
+    return bool(medians(np.abs(medians(lines))) > _LEAST_STREAK + _STREAK_NOISE * noise)

@@ -19,10 +19,11 @@ Pixels = NDArray[np.uint8]
 _FACTS = "facts.json"
 
 
-def row_medians(values: Floats) -> Floats:
-    """As `np.median(values, axis=1)`. Sorting short rows is several times faster than NumPy's partitioning."""
-    ordered, count = np.sort(values, axis=1), values.shape[1]
-    return np.where(np.isnan(ordered[:, -1]), np.nan, (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2)
+def medians(values: Floats, axis: int = 0) -> Floats:
+    """As `np.median`. Along a short axis, sorting is several times faster than NumPy's partitioning."""
+    ordered = np.rollaxis(np.sort(values, axis=axis), axis)
+    middle = (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    return np.where(np.isnan(ordered[-1]), np.nan, middle)
 
 
 def pack(arrays: Mapping[str, NDArray[Any]], facts: Mapping[str, Any], *, version: int) -> bytes:
