@@ -57,7 +57,8 @@ def test_a_brief_swing_does_not_change_the_advised_setting_but_a_lasting_one_doe
     def renewed(now_s):
         return advising.answers(current_plant(), {"TB-curve": None}, now_s)["TB-curve"].frame.elevation_deg
 
-    start_s = ago(1700)
+    # In mid-minute. A swing that fills half of a minute which has only just begun does count as lasting.
+    start_s = ago(1760) // 60 * 60 + 30
     store(start_s, 1500, 44, speed_mps=5, feed_tph=0)
     assert renewed(start_s + 1500) == 4
     store(start_s + 1500, 10, 68, speed_mps=5, feed_tph=0)
